@@ -1,0 +1,115 @@
+# Every setting with its default. As shipped, this is the quick start.
+# Edit it, or lay changes over it:
+#   snakemake --cores 8 --configfile configs/paper.yaml
+#   snakemake --cores 8 --config resolution=256 'dataset={source: folder, path: my-photos}'
+
+results: results # the folder for everything a run makes
+weights: null # the folder for pretrained files; null is $STYLEMEND_WEIGHTS or ~/.cache/stylemend
+seed: 0
+
+# mobilestylegan, ffhq (the paper's), afhqcat, afhqdog, afhqwild, or a StyleGAN2-ADA .pkl file.
+prior: mobilestylegan
+resolution: 128 # a power of two, up to the prior's own size
+
+# upsampling-, denoising-, deartifacting-, inpainting- or gaussian-, each with a level XS, S, M, L
+# or XL; UN to UNAP; uncropping. A name without its level means all five. `single` and `composed`
+# mean the paper's 20 and 11 tasks.
+tasks: [upsampling-S, denoising-M, deartifacting-M, inpainting-M, NP]
+
+# robust (the paper's), pulse, lbrgm, ddrm, or a name from `variants` or `custom_methods`.
+# The row `input`, the target resized, is always scored.
+methods: [robust]
+only: {} # limits a method to some of the tasks, as in {pulse: [single]}
+
+# `robust`: steps in each phase, and the rates in W, W+ and W++.
+# The paper has 150 and [0.08, 0.02, 0.005]; fewer, longer steps suit a CPU.
+steps: 40
+rates: [0.3, 0.075, 0.015]
+
+# Named settings of `robust`, which run once `methods` lists them. These are the paper's ablations.
+# A variant can set steps, rates, momentum and scales (all, full or quarter).
+variants:
+  robust-lpips-quarter: {scales: quarter}
+  robust-lpips-full: {scales: full}
+  robust-momentum-0.5: {momentum: 0.5}
+  robust-momentum-0.9: {momentum: 0.9}
+
+# The baselines run once for each value of their grid, and keep the most accurate for each task.
+pulse:
+  steps: 250
+  rate: 0.8
+  tolerance: 0.002 # the squared error below which the data term is flat
+  noise: optimised # or `stored`, to keep the prior's noise maps
+  grid: [0.01] # the weight of the geodesic term
+lbrgm:
+  steps: 500
+  rate: 0.05
+  candidates: 200 # random starts to choose from
+  truncation: 0.8
+  grid: [[0.1, 0.001]] # pairs of lambda_map and lambda_lat
+ddrm:
+  steps: 20
+  eta: 0.85
+  eta_b: 1.0
+  network: null # a diffusers UNet2DModel folder; null is google/ddpm-celebahq-256
+
+# The paper does not give these two.
+gaussian_sigmas: [0.05, 0.1, 0.2, 0.4, 0.8] # XS to XL, for images in [0, 1]
+uncropping_share: 0.5 # the known corner's side, as a share of the image's
+
+# Your own work as a row or a task: see docs/extending.md.
+custom_methods: {}
+custom_tasks: {}
+
+# Of accuracy, fidelity, psnr, pfid, l1 (on masked tasks) and niqe (from 192 px).
+metrics: [accuracy, fidelity, psnr, pfid, l1]
+pfid:
+  inception: torchvision # or `fid`, the weights behind published values
+  crops: 16 # from each image; the paper takes 1000
+  crop_size: 64 # the paper's is 128, of 1024
+
+report:
+  images: 4 # shown for each task
+
+dataset:
+  source: samples # samples, folder, flickr or manifest
+  path: null # the folder of photos, or the manifest file
+  photos: null # for a manifest of local photos: their folder; null is the manifest's
+  aligned: false # true takes square images as they are, without looking for a face
+  detector: dlib # or facexlib, which also checks for obstruction
+  filter: false # true applies the thresholds below
+  count: null # faces to select (for each Flickr query); null keeps all that pass
+  review: null # your keep and drop decisions; null is <results>/dataset/review.csv
+  in_training_data: false # true makes the report say that the prior has seen these images
+  nudity_detector: false # true needs the `nudity` extra
+  # Each is named after the column of audit.csv that it limits: see docs/dataset.md.
+  thresholds:
+    min_face_size: 900
+    min_fine_detail: 0.125
+    min_sharpness: 0.31
+    max_noise: 3.0
+    max_jpeg_step: 10
+    max_colour_cast: 12
+    max_clipped: 0.25
+    max_flat_background: 0.6
+    max_obstructed: 0.08
+    min_colour: 1.5
+    max_nudity: 0.5
+    max_outside: 0.1
+    max_similarity: 0.85
+  flickr: # the key comes from the environment variable FLICKR_API_KEY
+    queries: [portrait man, portrait woman]
+    hits: 1000 # for each query
+    uploaded_from: 2021-01-01
+    uploaded_until: null # null is the day of the first search
+    licences: [2, 4, 8, 9, 10, 11, 14] # FFHQ's: CC BY, CC BY-NC and the public domain
+    pause: 1.0 # seconds between requests
+    endpoint: https://api.flickr.com/services/rest/
+
+precision: auto # float32 or bfloat16; auto is bfloat16 where the hardware has it
+
+# These change how the work is done, and recompute nothing.
+device: auto # cuda or cpu; auto takes a GPU if there is one
+batch_size: auto # images restored together; auto follows the free memory
+compile: auto # true or false; auto compiles when a job is long enough to repay it
+images_per_job: 100 # fewer makes more jobs, to fill more GPUs

@@ -1,0 +1,1 @@
+"""From photos to a test set: collect, detect, align, measure, filter and select."""

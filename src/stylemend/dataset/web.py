@@ -1,0 +1,100 @@
+"""Polite, patient requests. No error from here holds an address, which may hold the API key."""
+
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
+
+import requests
+
+from stylemend import __version__
+from stylemend.errors import InputError
+from stylemend.logs import log
+from stylemend.store import Entry, Store, digest
+
+ATTEMPTS = 8
+LONGEST_WAIT = 3600
+MAX_BYTES = 250_000_000  # Flickr takes uploads of up to 200 MB
+
+T = TypeVar("T")
+
+
+class Transient(Exception):
+    """Worth another try."""
+
+    def __init__(self, cause: str, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.wait = wait
+
+
+class Gone(Exception):
+    """The server will not give us this file, now or later."""
+
+
+class Client:
+    """One request at a time, `pause` seconds apart."""
+
+    def __init__(self, pause: float) -> None:
+        self.pause, self.session = pause, requests.Session()
+        self.session.headers["User-Agent"] = f"stylemend/{__version__}"
+
+    def get(self, url: str, read: Callable[[bytes], T], query: Mapping[str, Any] | None = None) -> T:
+        """The reply as `read` makes it out. `read` can ask for another try with `Transient`."""
+        for attempt in range(1, ATTEMPTS + 1):
+            time.sleep(self.pause)
+            try:
+                return read(self._once(url, query))
+            except Transient as error:
+                cause = str(error)
+                wait = self.pause * 2**attempt if error.wait is None else error.wait
+            if wait > LONGEST_WAIT:
+                cause += f", and it asks us to wait {wait / 3600:.1f} hours"
+            if attempt == ATTEMPTS or wait > LONGEST_WAIT:
+                break
+            log.info("%s; trying again in %.0f s.", cause, wait)
+            time.sleep(wait)
+        raise InputError(f"The server keeps failing: {cause}. Run again later to resume.")
+
+    def _once(self, url: str, query: Mapping[str, Any] | None) -> bytes:
+        try:
+            with self.session.get(url, params=query, timeout=(15, 120), stream=True) as reply:
+                status = f"HTTP {reply.status_code}"
+                if reply.status_code in (408, 429) or reply.status_code >= 500:
+                    raise Transient(status, _seconds(reply.headers.get("Retry-After")))
+                if not reply.ok or "photo_unavailable" in reply.url:  # Flickr's placeholder
+                    raise Gone(status if not reply.ok else "withdrawn")
+                content = bytearray()
+                for chunk in reply.iter_content(1 << 20):
+                    content += chunk
+                    if len(content) > MAX_BYTES:
+                        raise Gone(f"larger than {MAX_BYTES // 10**6} MB")
+                return bytes(content)
+        except requests.RequestException as error:
+            raise Transient(type(error).__name__) from None
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    """`Retry-After` is a number of seconds, or a date."""
+    if retry_after and retry_after.strip().isdecimal():
+        return float(retry_after)
+    try:
+        return max(0, (parsedate_to_datetime(retry_after or "") - datetime.now(UTC)).total_seconds())
+    except (ValueError, TypeError):
+        return None
+
+
+def read_photo(content: bytes) -> bytes:
+    if not content or content.lstrip()[:1] == b"<":
+        raise Transient("the reply was empty or a web page")
+    return content
+
+
+def download(client: Client, store: Store, name: str, url: str) -> Entry:
+    """The photo's entry. One that is gone is recorded as such, and not asked for again."""
+    if entry := store.get(name, digest(url)):
+        return entry
+    try:
+        return store.put(name, digest(url), {"photo": client.get(url, read_photo)})
+    except Gone as error:
+        return store.put(name, digest(url), {}, gone=str(error))

@@ -1,0 +1,69 @@
+"""A task's stages, applied one after another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stylemend import plugins
+from stylemend.degradations.base import Degradation, Parameters
+from stylemend.degradations.downsampling import Downsampling
+from stylemend.degradations.jpeg import Jpeg
+from stylemend.degradations.masks import Corner, Strokes
+from stylemend.degradations.noise import GaussianNoise, PhotonNoise
+from stylemend.tasks import Stage
+from stylemend.tensors import Draws, to_batch
+
+OPERATORS: dict[str, type[Degradation]] = {
+    "downsampling": Downsampling,
+    "photon-noise": PhotonNoise,
+    "gaussian-noise": GaussianNoise,
+    "jpeg": Jpeg,
+    "strokes": Strokes,
+    "corner": Corner,
+}
+
+
+@dataclass(frozen=True)
+class Composition(Degradation):
+    stages: tuple[Degradation, ...]
+
+    @classmethod
+    def of(cls, stages: Sequence[Stage]) -> "Composition":
+        def build(operator: str, **settings: Any) -> Degradation:
+            return (OPERATORS.get(operator) or plugins.load(operator))(**settings)
+
+        return cls(tuple(build(**stage) for stage in stages))
+
+    @property
+    def is_built_in(self) -> bool:
+        return all(type(stage) in OPERATORS.values() for stage in self.stages)
+
+    def draw(self, resolution: int, rng: np.random.Generator) -> Parameters:
+        return {k: v for stage in self.stages for k, v in stage.draw(resolution, rng).items()}
+
+    def apply(self, image: np.ndarray, drawn: Parameters, rng: np.random.Generator) -> np.ndarray:
+        for stage in self.stages:
+            image = stage.apply(image, drawn, rng)
+        return image
+
+    def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
+        for stage in self.stages:
+            x = stage.model(x, drawn, draws)
+        return x
+
+
+def collate(drawn: Sequence[Parameters], device: torch.device | str) -> Parameters:
+    """Several images' parameters in the form that `Degradation.model` takes."""
+
+    def stack(values: list[Any]) -> Any:
+        if isinstance(values[0], np.ndarray):
+            return to_batch(values, device)
+        if isinstance(values[0], str):
+            return values
+        return torch.tensor(values, device=device).reshape(-1, 1, 1, 1)
+
+    return {name: stack([each[name] for each in drawn]) for name in drawn[0]}

@@ -1,0 +1,54 @@
+"""P: missing pixels, under random strokes or outside a corner."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from torch import Tensor
+from torch.nn import functional as F
+
+from stylemend.degradations.base import Degradation, Parameters
+from stylemend.tensors import Draws, to_batch, to_images
+
+
+def fit_mask(mask: Tensor, x: Tensor) -> Tensor:
+    return mask if mask.shape[2:] == x.shape[2:] else F.interpolate(mask, x.shape[2:], mode="bicubic")
+
+
+class Masking(Degradation):
+    """Multiply by the drawn mask. The model is exact."""
+
+    def apply(self, image: np.ndarray, drawn: Parameters, rng: np.random.Generator) -> np.ndarray:
+        x = to_batch([image])
+        return to_images(x * fit_mask(to_batch([drawn["mask"]]), x))[0]
+
+    def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
+        return x * fit_mask(drawn["mask"], x)
+
+
+@dataclass(frozen=True)
+class Strokes(Masking):
+    """Straight strokes that start and end in the image's corner regions."""
+
+    count: int
+
+    def draw(self, resolution: int, rng: np.random.Generator) -> Parameters:
+        side = 4 * resolution  # drawn large, then reduced, for smooth edges
+        canvas, third = np.zeros((side, side), np.uint8), side // 3
+        for _ in range(self.count):
+            ends = rng.integers(third, size=(2, 2)) + (side - third) * rng.integers(2, size=(2, 2))
+            start, end = ends.tolist()
+            cv2.line(canvas, start, end, 255, thickness=4 * int(0.08 * resolution))
+        return {"mask": 255 - cv2.pyrDown(cv2.pyrDown(canvas))}
+
+
+@dataclass(frozen=True)
+class Corner(Masking):
+    """Only the top-left square is known. Its side is `share` of the image's."""
+
+    share: float
+
+    def draw(self, resolution: int, rng: np.random.Generator) -> Parameters:
+        mask, side = np.zeros((resolution, resolution), np.uint8), round(self.share * resolution)
+        mask[:side, :side] = 255
+        return {"mask": mask}

@@ -1,0 +1,88 @@
+"""Reading and writing images. In memory they are 8-bit sRGB arrays of shape (H, W, 3)."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageCms, ImageOps
+
+from stylemend.errors import InputError
+
+SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+# Listed as photos so that they are named as unreadable instead of being passed over.
+UNSUPPORTED_SUFFIXES = {".heic", ".heif"}
+MAX_PIXELS = 210_000_000  # phone cameras reach 200 megapixels
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+
+
+def list_images(folder: Path) -> list[Path]:
+    """Image files at any depth, without hidden ones such as macOS's `._photo.jpg`."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """Open an image without decoding it. Any fault of the file becomes an `InputError`."""
+    too_large = f"the image is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+    try:
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise InputError(too_large)
+            yield image
+    except Image.DecompressionBombError as error:
+        raise InputError(too_large) from error
+    except Image.UnidentifiedImageError as error:
+        empty = path.stat().st_size == 0
+        cause = "the file is empty" if empty else "not an image in a supported format"
+        raise InputError(cause) from error
+    except (OSError, SyntaxError, ValueError, ImageCms.PyCMSError) as error:
+        raise InputError(f"the image cannot be read: {error}") from error
+
+
+def read_image(path: Path) -> np.ndarray:
+    """Any photo, upright and in sRGB. Alpha is dropped."""
+    with opened(path) as image:
+        return np.array(to_srgb(ImageOps.exif_transpose(image)))
+
+
+def to_srgb(image: Image.Image) -> Image.Image:
+    embedded = image.info.get("icc_profile")
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit values
+        image = Image.fromarray(to_bytes(np.asarray(image) / 65535))
+    elif image.mode == "F":
+        image = Image.fromarray(to_bytes(np.asarray(image)))
+    if embedded:
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(embedded))
+        mode = {"CMYK": "CMYK", "GRAY": "L"}.get(profile.profile.xcolor_space.strip(), "RGB")
+        # Converters often leave a CMYK or grey profile on an RGB file; viewers ignore it.
+        if mode == "RGB" or image.mode.startswith(mode):
+            srgb = ImageCms.createProfile("sRGB")
+            return ImageCms.buildTransform(profile, srgb, mode, "RGB").apply(image.convert(mode))
+    return image.convert("RGB")
+
+
+def to_bytes(values: np.ndarray) -> np.ndarray:
+    """Values near [0, 1] as 8 bits, clamped so that they never wrap."""
+    return (values.clip(0, 1) * 255).round().astype(np.uint8)
+
+
+def resize(
+    image: np.ndarray, side: int, method: Image.Resampling = Image.Resampling.LANCZOS
+) -> np.ndarray:
+    return np.array(Image.fromarray(image).resize((side, side), method))
+
+
+def encode(image: np.ndarray, kind: str = "PNG", **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    # The fastest PNG level is several times quicker than the default, for a tenth more disk.
+    Image.fromarray(image).save(buffer, kind, **{"compress_level": 1, **options})
+    return buffer.getvalue()

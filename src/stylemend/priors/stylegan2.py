@@ -1,0 +1,135 @@
+"""StyleGAN2-ADA (Karras et al., 2020) at any size, built from a checkpoint's tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from stylemend.priors.base import Affine, Prior, channels_last, frozen, modulated
+
+Saved = dict[str, Any]
+
+
+def _affine(saved: Saved, gain: float = 1.0) -> Affine:
+    weight, bias = saved["weight"] * saved["weight_gain"], saved["bias"] * saved["bias_gain"]
+    return Affine(weight * gain, bias * gain)
+
+
+def _clamp(x: Tensor, limit: float | None) -> Tensor:
+    return x if limit is None else F.hardtanh(x, -limit, limit)
+
+
+def _blur(x: Tensor, kernel: Tensor, padding: int) -> Tensor:
+    """Filter each channel with the separable 4x4 `kernel`."""
+    if x.is_cpu:
+        weight = kernel.to(x.dtype).repeat(x.shape[1], 1, 1, 1)
+        return F.conv2d(x, weight, padding=padding, groups=x.shape[1])
+    # cuDNN's grouped convolution would take most of a step; shifted sums fuse with what follows.
+    x, taps = F.pad(x, [padding] * 4), (kernel.sum(0) / kernel.sum().sqrt()).to(x.dtype)
+    for axis in (3, 2):
+        a, b, c, d = (x.narrow(axis, i, x.shape[axis] - 3) for i in range(4))
+        x = (a + d) * taps[0] + (b + c) * taps[1]
+    return x
+
+
+class Blur(torch.autograd.Function):
+    """The filter is symmetric, so its gradient is the same filter with wider padding."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, kernel: Tensor) -> Tensor:
+        ctx.save_for_backward(kernel)
+        return _blur(x, kernel, padding=1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return _blur(gradient, ctx.saved_tensors[0], padding=2), None
+
+
+class StyledConv(nn.Module):
+    """A demodulated 3x3 convolution, which may double the side, then noise, bias, leaky ReLU."""
+
+    def __init__(self, saved: Saved) -> None:
+        super().__init__()
+        weight = saved["weight"]
+        self.affine = _affine(saved["affine"])
+        self.upsamples = saved["up"] == 2
+        self.limit = saved["conv_clamp"]
+        self.energy = frozen(weight.square().sum((2, 3)))
+        if self.upsamples:  # laid out for the transposed convolution
+            self.weight = frozen(channels_last(weight.transpose(0, 1)).transpose(0, 1))
+            self.blur = frozen(4 * saved["resample_filter"])
+        else:
+            self.weight = frozen(channels_last(weight))
+        # Leaky ReLU commutes with its gain, so the gain moves into the terms before it.
+        self.gain = saved["act_gain"]
+        self.bias = frozen(saved["bias"][:, None, None] * self.gain)
+        side = saved["resolution"]
+        self.noise = frozen(saved.get("noise_const", torch.zeros(side, side))[None, None])
+        self.noise_strength = frozen(saved.get("noise_strength", torch.zeros(())) * self.gain)
+
+    def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
+        if self.upsamples:
+            return F.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
+        return F.conv2d(x, weight, padding=1)
+
+    def forward(self, x: Tensor, w: Tensor, noise: Tensor) -> Tensor:
+        style = self.affine(w[:, : len(self.weight)])
+        x = modulated(self._convolve, x, self.weight, style)
+        if self.upsamples:
+            x = Blur.apply(x, self.blur)
+        scale = ((style.square() * self.energy).sum(2) + 1e-8).rsqrt() * self.gain
+        x = torch.addcmul(self.bias.to(x.dtype), x, scale[:, :, None, None].to(x.dtype))
+        x = x.add_((noise * self.noise_strength).to(x.dtype))
+        return _clamp(F.leaky_relu(x, 0.2, inplace=True), self.limit)
+
+
+class ToRgb(nn.Module):
+    """Adds a layer's contribution to the upsampled image so far."""
+
+    def __init__(self, block: Saved) -> None:
+        super().__init__()
+        saved = block["torgb"]
+        self.affine = _affine(saved["affine"], saved["weight_gain"])
+        self.weight, self.bias = frozen(saved["weight"]), frozen(saved["bias"][:, None, None])
+        self.limit = saved["conv_clamp"]
+        self.blur = frozen((4 * block["resample_filter"]).repeat(3, 1, 1, 1))
+
+    def forward(self, x: Tensor, w: Tensor, image: Tensor | None) -> Tensor:
+        rgb = modulated(F.conv2d, x, self.weight, self.affine(w[:, :3]))
+        rgb = _clamp(rgb.float() + self.bias, self.limit)
+        if image is None:
+            return rgb
+        return rgb + F.conv_transpose2d(image, self.blur, stride=2, padding=1, groups=3)
+
+
+class StyleGan2(Prior):
+    def __init__(self, saved: Saved) -> None:
+        super().__init__()
+        mapping, synthesis = saved["mapping"], saved["synthesis"]
+        blocks = [synthesis[f"b{side}"] for side in synthesis["block_resolutions"]]
+        convs = [StyledConv(b[name]) for b in blocks for name in ("conv0", "conv1") if name in b]
+        self.resolution = synthesis["block_resolutions"][-1]
+        self.mapping = nn.ModuleList(
+            _affine(mapping[f"fc{i}"]) for i in range(mapping["num_layers"])
+        )
+        self.mean_w = frozen(mapping["w_avg"])
+        self.constant = frozen(blocks[0]["const"][None])
+        self.convs = nn.ModuleList(convs)
+        self.to_rgbs = nn.ModuleList(map(ToRgb, blocks))
+        # Each `to_rgb` shares its latent with the next convolution; only the last has its own.
+        self.rows = (*(max(3, len(conv.weight)) for conv in convs), 3)
+
+    def noise_maps(self) -> list[Tensor]:
+        return [conv.get_buffer("noise") for conv in self.convs]
+
+    def forward(self, ws: Sequence[Tensor], noise: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
+        x = channels_last(self.constant.to(dtype).expand(len(ws[0]), -1, -1, -1))
+        image = None
+        for i, conv in enumerate(self.convs):
+            x = conv(x, ws[i], noise[i])
+            if i % 2 == 0:
+                image = self.to_rgbs[i // 2](x, ws[i + 1], image)
+        assert image is not None
+        return image

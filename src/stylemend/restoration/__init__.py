@@ -1,0 +1,1 @@
+"""Restoration methods. Start with `robust.py`, which is the paper's algorithm."""
