@@ -16,9 +16,9 @@ resolution: 128 # a power of two, up to the prior's own size
 # mean the paper's 20 and 11 tasks.
 tasks: [upsampling-S, denoising-M, deartifacting-M, inpainting-M, NP]
 
-# robust (the paper's), pulse, lbrgm, ddrm, or a name from `variants` or `custom_methods`.
-# The row `input`, the target resized, is always scored.
-methods: [robust]
+# robust (the paper's), robust-plus (ours), pulse, lbrgm, ddrm, or a name from `variants` or
+# `custom_methods`. The row `input`, the target resized, is always scored.
+methods: [robust, robust-plus]
 only: {} # limits a method to some of the tasks, as in {pulse: [single]}
 
 # `robust`: steps in each phase, and the rates in W, W+ and W++.
@@ -33,6 +33,9 @@ variants:
   robust-lpips-full: {scales: full}
   robust-momentum-0.5: {momentum: 0.5}
   robust-momentum-0.9: {momentum: 0.9}
+
+robust_plus:
+  steps: 90 # in all
 
 # The baselines run once for each value of their grid, and keep the most accurate for each task.
 pulse:

@@ -57,7 +57,9 @@ def stylegan2(resolution: int) -> Module:
     synthesis = Module(block_resolutions=sides)
     for side in sides:
         before, width = min(2 * base // side, WIDTH), min(base // side, WIDTH)
-        first = {"const": normal(width, 4, 4)} if side == 4 else {"conv0": conv(before, width, side, 2)}
+        first = (
+            {"const": normal(width, 4, 4)} if side == 4 else {"conv0": conv(before, width, side, 2)}
+        )
         synthesis[f"b{side}"] = Module(
             first,
             conv1=conv(width, width, side, 1),

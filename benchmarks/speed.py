@@ -20,7 +20,9 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "src"))  # a bare CUDA image has only the checkout
+sys.path.insert(
+    0, str(Path(__file__).parents[1] / "src")
+)  # a bare CUDA image has only the checkout
 
 import numpy as np
 import random_weights
@@ -61,7 +63,9 @@ def make_problem(task: str, models: Models, batch: int) -> Problem:
     targets = [degradation.apply(*pair, rng) for pair in zip(images, drawn, strict=True)]
     device, seeds = models.device, range(batch)
     parameters = collate(drawn, device)
-    return Problem(to_batch(targets, device), side, degradation, parameters, Draws(seeds, device), models)
+    return Problem(
+        to_batch(targets, device), side, degradation, parameters, Draws(seeds, device), models
+    )
 
 
 def now(device: torch.device) -> float:

@@ -11,7 +11,9 @@ with logged(snakemake.log[0]):
     provenance = read_json(Path(inputs.provenance)) | {"report": snakemake.params.settings}
     tasks = {
         task: TaskResults(Index.read(targets), read_runs(inputs.restored, task), chosen)
-        for targets, (task, chosen) in zip(inputs.targets, provenance["chosen"].items(), strict=True)
+        for targets, (task, chosen) in zip(
+            inputs.targets, provenance["chosen"].items(), strict=True
+        )
     }
     scores = [Index.read(path) for path in inputs.scores]
     selection, truth = Index.read(inputs.selection), Index.read(inputs.truth)

@@ -62,7 +62,8 @@ def _runs_of(method: str, config: Config) -> dict[str, Run]:
         grid = {f"pulse@{value:g}": {"geodesic": value} for value in settings.pop("grid")}
     elif method == "lbrgm":
         grid = {
-            f"lbrgm@{a:g}_{b:g}": {"lambda_map": a, "lambda_lat": b} for a, b in settings.pop("grid")
+            f"lbrgm@{a:g}_{b:g}": {"lambda_map": a, "lambda_lat": b}
+            for a, b in settings.pop("grid")
         }
     elif method == "ddrm":
         tasks = [task for task in tasks if is_linear(stages[task])]
@@ -88,7 +89,9 @@ def image_count(config: Config) -> int:
     dataset = config["dataset"]
     if not dataset["count"] or dataset["source"] == "manifest":
         return max(1, photo_count(config))
-    return dataset["count"] * (len(dataset["flickr"]["queries"]) if dataset["source"] == "flickr" else 1)
+    return dataset["count"] * (
+        len(dataset["flickr"]["queries"]) if dataset["source"] == "flickr" else 1
+    )
 
 
 def folder_signature(folder: str | Path) -> str:

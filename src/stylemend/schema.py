@@ -52,6 +52,10 @@ class Variant(Section):
     scales: Literal["all", "full", "quarter"] | None = None
 
 
+class RobustPlus(Section):
+    steps: Count
+
+
 class Pulse(Section):
     steps: Count
     rate: Positive
@@ -149,6 +153,7 @@ class Config(Section):
     steps: Count
     rates: Rates
     variants: dict[Name, Variant]
+    robust_plus: RobustPlus
     pulse: Pulse
     lbrgm: Lbrgm
     ddrm: Ddrm

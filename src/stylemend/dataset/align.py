@@ -30,7 +30,9 @@ def quad_side(quad: np.ndarray) -> float:
 
 def to_crop(quad: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Points of the photo as shares of the crop's side."""
-    return np.linalg.solve(np.array([quad[3] - quad[0], quad[1] - quad[0]]).T, (points - quad[0]).T).T
+    return np.linalg.solve(
+        np.array([quad[3] - quad[0], quad[1] - quad[0]]).T, (points - quad[0]).T
+    ).T
 
 
 def share_outside(quad: np.ndarray, width: int, height: int) -> float:
@@ -45,7 +47,11 @@ def align(photo: np.ndarray, quad: np.ndarray) -> np.ndarray:
     image, side = Image.fromarray(photo), quad_side(quad)
     if (shrink := int(side / (2 * SIDE))) > 1:
         size = round(image.width / shrink), round(image.height / shrink)
-        image, quad, side = image.resize(size, Image.Resampling.LANCZOS), quad / shrink, side / shrink
+        image, quad, side = (
+            image.resize(size, Image.Resampling.LANCZOS),
+            quad / shrink,
+            side / shrink,
+        )
 
     border = max(round(0.1 * side), 3)
     low, high = np.floor(quad.min(0)) - border, np.ceil(quad.max(0)) + border

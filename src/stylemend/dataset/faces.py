@@ -57,7 +57,8 @@ class Dlib(Detector):
         copy, scale = _scaled(photo, 1600)
         points = (self._points(copy, box) for box in self.detect(copy))
         return [
-            (np.array([p[36:42].mean(0), p[42:48].mean(0), p[[48, 54]].mean(0)]) + 0.5) / scale - 0.5
+            (np.array([p[36:42].mean(0), p[42:48].mean(0), p[[48, 54]].mean(0)]) + 0.5) / scale
+            - 0.5
             for p in points
         ]
 
@@ -81,7 +82,9 @@ class Facexlib(Detector):
             from facexlib.detection import init_detection_model
             from facexlib.parsing import init_parsing_model
         except ImportError as error:
-            raise InputError(f"facexlib does not import ({error}): see the `paper` extra.") from error
+            raise InputError(
+                f"facexlib does not import ({error}): see the `paper` extra."
+            ) from error
 
         for name in ("retinaface", "face-parser"):
             locate(name, weights)  # or facexlib would download it

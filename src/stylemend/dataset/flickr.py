@@ -62,7 +62,9 @@ class Search:
         first, last = (self.settings[end] for end in ("uploaded_from", "uploaded_until"))
         start = datetime.combine(date.fromisoformat(first), time.min, UTC)
         # A fixed end keeps new uploads from shifting the pages as we read them.
-        end = datetime.combine(date.fromisoformat(last), time.max, UTC) if last else datetime.now(UTC)
+        end = (
+            datetime.combine(date.fromisoformat(last), time.max, UTC) if last else datetime.now(UTC)
+        )
         found: dict[str, Hit] = {}
         for hit in self._between(int(start.timestamp()), int(end.timestamp())):
             if _number(hit.get("license"), -1) in self.settings["licences"]:

@@ -9,7 +9,18 @@ from stylemend.dataset.align import quad_side, share_outside, to_crop
 Measurements = dict[str, float | None]  # None is a check that could not run
 
 SMALLEST_SIDE = 32
-FACE_CLASSES = (1, 2, 3, 4, 5, 6, 10, 11, 12, 13)  # BiSeNet's skin, brows, eyes, glasses, nose, lips
+FACE_CLASSES = (
+    1,
+    2,
+    3,
+    4,
+    5,
+    6,
+    10,
+    11,
+    12,
+    13,
+)  # BiSeNet's skin, brows, eyes, glasses, nose, lips
 GLASSES, BACKGROUND = 6, 0
 SKIN_HUE = 50  # degrees in CIELAB, around which light and dark skin lie alike
 
@@ -153,7 +164,9 @@ def flat_background(small: np.ndarray, classes: np.ndarray | None) -> float:
         background = classes == BACKGROUND
     if not background.any():
         return 0.0
-    return float(max((small.min(2) >= 247)[background].mean(), (small.max(2) <= 8)[background].mean()))
+    return float(
+        max((small.min(2) >= 247)[background].mean(), (small.max(2) <= 8)[background].mean())
+    )
 
 
 def obstructed(face_classes: np.ndarray, face_lab: np.ndarray) -> float:
@@ -178,4 +191,7 @@ def describe(crop: np.ndarray) -> dict[str, list[int]]:
     look = cv2.resize(cv2.cvtColor(small, cv2.COLOR_RGB2Lab), (6, 6), interpolation=cv2.INTER_AREA)
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
     shading = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3)
-    return {"look": look.ravel().tolist(), "print": shading[16:56:2, 16:48:2].round().astype(int).ravel().tolist()}
+    return {
+        "look": look.ravel().tolist(),
+        "print": shading[16:56:2, 16:48:2].round().astype(int).ravel().tolist(),
+    }

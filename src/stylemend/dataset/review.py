@@ -44,7 +44,9 @@ def read_decisions(path: Path) -> dict[str, bool]:
 def _rows(path: Path, text: str) -> Iterable[tuple[int, str, str]]:
     """The header, wherever it is, tells the separator and the columns."""
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
+        )
         try:
             rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
         except csv.Error as error:

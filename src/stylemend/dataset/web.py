@@ -39,7 +39,9 @@ class Client:
         self.pause, self.session = pause, requests.Session()
         self.session.headers["User-Agent"] = f"stylemend/{__version__}"
 
-    def get(self, url: str, read: Callable[[bytes], T], query: Mapping[str, Any] | None = None) -> T:
+    def get(
+        self, url: str, read: Callable[[bytes], T], query: Mapping[str, Any] | None = None
+    ) -> T:
         """The reply as `read` makes it out. `read` can ask for another try with `Transient`."""
         for attempt in range(1, ATTEMPTS + 1):
             time.sleep(self.pause)
@@ -79,7 +81,9 @@ def _seconds(retry_after: str | None) -> float | None:
     if retry_after and retry_after.strip().isdecimal():
         return float(retry_after)
     try:
-        return max(0, (parsedate_to_datetime(retry_after or "") - datetime.now(UTC)).total_seconds())
+        return max(
+            0, (parsedate_to_datetime(retry_after or "") - datetime.now(UTC)).total_seconds()
+        )
     except (ValueError, TypeError):
         return None
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from stylemend import plugins
 from stylemend.degradations.base import Degradation, Parameters
 from stylemend.degradations.downsampling import Downsampling
+from stylemend.degradations.evidence import Evidence
 from stylemend.degradations.jpeg import Jpeg
 from stylemend.degradations.masks import Corner, Strokes
 from stylemend.degradations.noise import GaussianNoise, PhotonNoise
@@ -54,6 +55,31 @@ class Composition(Degradation):
         for stage in self.stages:
             x = stage.model(x, drawn, draws)
         return x
+
+    def expose(self, evidence: Evidence, drawn: Parameters) -> tuple["Composition", Evidence]:
+        """From the last stage back, until one remains that covers up what came before it."""
+        stages = list(self.stages)
+        while stages:
+            rest, evidence = stages.pop().expose(evidence, drawn)
+            if rest is not None:
+                return Composition((*stages, rest)), evidence
+        return Composition(()), evidence
+
+    def simulate(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
+        for stage in self.stages:
+            x = stage.simulate(x, drawn, draws)
+        return x
+
+    def expected(self, x: Tensor, drawn: Parameters) -> Tensor:
+        for stage in self.stages:
+            x = stage.expected(x, drawn)
+        return x
+
+    def undo(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Evidence:
+        if not self.stages:
+            return evidence
+        first, later = self.stages[0], Composition(self.stages[1:])
+        return first.undo(later.undo(evidence, first.expected(guess, drawn), drawn), guess, drawn)
 
 
 def collate(drawn: Sequence[Parameters], device: torch.device | str) -> Parameters:

@@ -11,40 +11,17 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stylemend.degradations.base import Degradation, Parameters, with_slope
+from stylemend.degradations.evidence import Evidence, shrink
+from stylemend.degradations.transforms import block_dct, constant, inverse_block_dct, mix_channels
 from stylemend.images import encode
 from stylemend.tensors import Draws
 
 RGB_TO_YCBCR = ((0.299, 0.587, 0.114), (-0.168736, -0.331264, 0.5), (0.5, -0.418688, -0.081312))
 YCBCR_TO_RGB = ((1.0, 0.0, 1.402), (1.0, -0.344136, -0.714136), (1.0, 1.772, 0.0))
 
-
-@cache  # also keeps copies to the device out of the optimisation loop
-def constant(rows: tuple[tuple[float, ...], ...], device: torch.device) -> Tensor:
-    return torch.tensor(rows, dtype=torch.float32, device=device)
-
-
-@cache
-def dct_matrix(device: torch.device) -> Tensor:
-    """The orthonormal 2-D DCT of a flattened 8x8 block, (64, 64)."""
-    k = torch.arange(8, dtype=torch.float64)
-    basis = torch.cos(k[:, None] * (2 * k + 1) * torch.pi / 16) / 2
-    basis[0] /= 2**0.5
-    return torch.kron(basis, basis).float().to(device)
-
-
-def mix_channels(x: Tensor, matrix: tuple[tuple[float, ...], ...]) -> Tensor:
-    return (x.permute(0, 2, 3, 1) @ constant(matrix, x.device).T).permute(0, 3, 1, 2)
-
-
-def block_dct(planes: Tensor) -> Tensor:
-    """(B, C, H, W) to coefficients (B, C, H/8, W/8, 64)."""
-    blocks = planes.unflatten(3, (-1, 8)).unflatten(2, (-1, 8)).transpose(3, 4)
-    return blocks.flatten(4) @ dct_matrix(planes.device).T
-
-
-def inverse_block_dct(coefficients: Tensor) -> Tensor:
-    blocks = (coefficients @ dct_matrix(coefficients.device)).unflatten(4, (8, 8))
-    return blocks.transpose(3, 4).flatten(4).flatten(2, 3)
+# In quantisation steps: the noise of rounding, how far a coefficient may stay from its rounded
+# value, and the noise of the block edges that pulling it there leaves.
+ROUNDING_NOISE, INTERVAL, EDGE_NOISE = 0.14, 0.3, 0.055
 
 
 def soft_round(x: Tensor) -> Tensor:
@@ -53,28 +30,49 @@ def soft_round(x: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Quantisation:
+class Quantisation(Degradation):
     """The lossy part of a JPEG file. Image sides must be whole multiples of 8 x `subsampling`."""
 
     luma_table: tuple[int, ...]
     chroma_table: tuple[int, ...]
     subsampling: tuple[int, int] = (2, 2)  # of chroma: down, across
 
-    def analyse(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Luma and chroma coefficients in units of their quantisation steps."""
+    def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
+        luma, chroma = (
+            inverse_block_dct(soft_round(block_dct(planes) / steps) * steps)
+            for planes, steps in zip(self._planes(x), self._steps(x), strict=True)
+        )
+        return _rgb(luma + 128, F.interpolate(chroma, luma.shape[2:]))
+
+    def expected(self, x: Tensor, drawn: Parameters) -> Tensor:
+        return x
+
+    def undo(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Evidence:
+        """Treat rounding as noise, then move each coefficient back into its interval."""
+        errors = self._planes(evidence.fuse(guess) - guess + 128 / 255)
+        changes = []
+        for error, guessed, steps in zip(
+            errors, self._planes(guess), self._steps(guess), strict=True
+        ):
+            change = shrink(error, guessed, (ROUNDING_NOISE * steps) ** 2)
+            excess = F.softshrink(block_dct(error - change) / steps, INTERVAL) * steps
+            changes.append(
+                shrink(change + inverse_block_dct(excess), guessed, (EDGE_NOISE * steps) ** 2)
+            )
+        luma, chroma = changes
+        change = _rgb(luma, F.interpolate(chroma, luma.shape[2:], mode="bicubic"))
+        return Evidence(guess + change, evidence.known)
+
+    def _planes(self, x: Tensor) -> tuple[Tensor, Tensor]:
         ycbcr = mix_channels(x * 255 - 128, RGB_TO_YCBCR)
-        luma_steps, chroma_steps = self.steps(x.device)
-        chroma = F.avg_pool2d(ycbcr[:, 1:], self.subsampling)
-        return block_dct(ycbcr[:, :1]) / luma_steps, block_dct(chroma) / chroma_steps
+        return ycbcr[:, :1], F.avg_pool2d(ycbcr[:, 1:], self.subsampling)
 
-    def synthesise(self, luma: Tensor, chroma: Tensor) -> Tensor:
-        luma_steps, chroma_steps = self.steps(luma.device)
-        luma = inverse_block_dct(luma * luma_steps)
-        chroma = F.interpolate(inverse_block_dct(chroma * chroma_steps), luma.shape[2:])
-        return (mix_channels(torch.cat([luma, chroma], 1), YCBCR_TO_RGB) + 128) / 255
+    def _steps(self, x: Tensor) -> Tensor:
+        return constant((self.luma_table, self.chroma_table), x.device)
 
-    def steps(self, device: torch.device) -> Tensor:
-        return constant((self.luma_table, self.chroma_table), device)
+
+def _rgb(luma: Tensor, chroma: Tensor) -> Tensor:
+    return mix_channels(torch.cat([luma, chroma], 1), YCBCR_TO_RGB) / 255
 
 
 @cache
@@ -95,5 +93,10 @@ class Jpeg(Degradation):
         return np.array(Image.open(io.BytesIO(compressed)))
 
     def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
-        quantisation = pillow_quantisation(self.quality)
-        return quantisation.synthesise(*map(soft_round, quantisation.analyse(x)))
+        return pillow_quantisation(self.quality).model(x, drawn, draws)
+
+    def expected(self, x: Tensor, drawn: Parameters) -> Tensor:
+        return x
+
+    def undo(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Evidence:
+        return pillow_quantisation(self.quality).undo(evidence, guess, drawn)

@@ -8,11 +8,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stylemend.degradations.base import Degradation, Parameters
+from stylemend.degradations.evidence import Evidence
 from stylemend.tensors import Draws, to_batch, to_images
 
 
 def fit_mask(mask: Tensor, x: Tensor) -> Tensor:
-    return mask if mask.shape[2:] == x.shape[2:] else F.interpolate(mask, x.shape[2:], mode="bicubic")
+    return (
+        mask if mask.shape[2:] == x.shape[2:] else F.interpolate(mask, x.shape[2:], mode="bicubic")
+    )
 
 
 class Masking(Degradation):
@@ -24,6 +27,11 @@ class Masking(Degradation):
 
     def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
         return x * fit_mask(drawn["mask"], x)
+
+    def expose(self, evidence: Evidence, drawn: Parameters) -> tuple[None, Evidence]:
+        mask = fit_mask(drawn["mask"], evidence.image)
+        known = evidence.known * (mask > 0.3)  # a stroke's soft edge only darkens its pixels
+        return None, Evidence(known * evidence.image / mask.clamp(min=0.3), known)
 
 
 @dataclass(frozen=True)

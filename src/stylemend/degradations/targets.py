@@ -52,7 +52,9 @@ def _make(
         arrays["input.png"] = resize(target, len(image), Image.Resampling.BICUBIC)
     values = {k: np.asarray(v).item() for k, v in drawn.items() if f"{k}.png" not in arrays}
     files = {file: encode(array) for file, array in arrays.items()}
-    return store.put(name, key, files, seed=seed, drawn=values, truth=original.hashes, settings=settings)
+    return store.put(
+        name, key, files, seed=seed, drawn=values, truth=original.hashes, settings=settings
+    )
 
 
 def _noise_rng(seed: int) -> np.random.Generator:

@@ -115,8 +115,13 @@ class Figures:
         return in_rows([("", self._truth(name)) for name in islice(self.truth.entries, 100)], 10)
 
     def _levels(self) -> Rows:
-        targets = ([t for task in row for t in self._tile(task, task, "target")] for row in self._by_level())
-        return [[(task, with_inset(x, self.resolution, SIDE)) for task, x in row] for row in targets]
+        targets = (
+            [t for task in row for t in self._tile(task, task, "target")]
+            for row in self._by_level()
+        )
+        return [
+            [(task, with_inset(x, self.resolution, SIDE)) for task, x in row] for row in targets
+        ]
 
     def _phases(self) -> Rows:
         phases = {"W": "W", "W+": "W+", "W++": "final"}.items()
@@ -130,7 +135,9 @@ class Figures:
         for task in self._some_tasks()[:2]:
             chosen = self.tasks[task].chosen.values()
             swept = [run for run in self.tasks[task].runs if "@" in run]
-            tiles = [t for run in swept for t in self._tile(run + " *" * (run in chosen), task, run)]
+            tiles = [
+                t for run in swept for t in self._tile(run + " *" * (run in chosen), task, run)
+            ]
             rows += in_rows(self._row(task, tiles), 8)
         return rows
 

@@ -45,7 +45,9 @@ def write_report(
 
     figures = []
     for figure in Figures(truth, tasks, provenance):
-        write_bytes(folder / "figures" / f"{figure.name}.png", encode(figure.pixels, compress_level=6))
+        write_bytes(
+            folder / "figures" / f"{figure.name}.png", encode(figure.pixels, compress_level=6)
+        )
         figures.append((figure.name, figure.caption, figure.pixels.shape))
 
     galleries = {t: _gallery(t, results, truth, scores, provenance) for t, results in tasks.items()}
@@ -88,7 +90,9 @@ def _gallery(
         if method in results.chosen and method not in provenance["variants"]:
             for phase in results.pictures[method]:
                 label = f"{method} {'W++' if phase == 'final' else phase}"
-                columns.append((method if phase == "final" and method != "robust" else label, method, phase))
+                columns.append(
+                    (method if phase == "final" and method != "robust" else label, method, phase)
+                )
     gallery: Gallery = {}
     for name in islice(results.targets.entries, provenance["report"]["images"]):
         gallery[name] = [("ground truth", Picture.of(truth.entries[name], "truth.png"), None)]
@@ -96,7 +100,9 @@ def _gallery(
             if picture := results.pictures[method][phase].get(name):
                 if method == "input":
                     picture = Picture.of(results.targets.entries[name], "target.png")
-                gallery[name].append((label, picture, scores.values[method, task, phase, "accuracy"][name]))
+                gallery[name].append(
+                    (label, picture, scores.values[method, task, phase, "accuracy"][name])
+                )
     return gallery
 
 

@@ -24,7 +24,9 @@ def with_inset(image: np.ndarray, resolution: int, side: int) -> np.ndarray:
     size = max(resolution // 16, min(16, resolution // 4))
     x, y = (round(share * resolution - size / 2) for share in (0.375, 0.474))
     tile[-inset - 2 :, : inset + 2] = 255
-    tile[-inset:, :inset] = resize(full[y : y + size, x : x + size], inset, Image.Resampling.NEAREST)
+    tile[-inset:, :inset] = resize(
+        full[y : y + size, x : x + size], inset, Image.Resampling.NEAREST
+    )
     return tile
 
 
@@ -40,6 +42,8 @@ def sheet(rows: Sequence[Sequence[Tile]], side: int) -> np.ndarray:
     draw, font = ImageDraw.Draw(canvas), ImageFont.load_default(13)
     for i, row in enumerate(rows):
         for j, (label, image) in enumerate(row):
-            canvas.paste(Image.fromarray(enlarged(image, side)), (j * across, i * down + label_height))
+            canvas.paste(
+                Image.fromarray(enlarged(image, side)), (j * across, i * down + label_height)
+            )
             draw.text((j * across + 1, i * down + 3), label, "black", font)
     return np.array(canvas)

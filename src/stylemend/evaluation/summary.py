@@ -36,8 +36,14 @@ def write_provenance(
     for task in settings["tasks"]:
         for run, index in read_runs(restored, task).items():
             for entry in index.entries.values():
-                how = {k: entry.info[k] for k in ("settings", "software", "hardware") if k in entry.info}
-                runs.setdefault(run, {}).setdefault(digest(how), {**how, "images": 0})["images"] += 1
+                how = {
+                    k: entry.info[k]
+                    for k in ("settings", "software", "hardware")
+                    if k in entry.info
+                }
+                runs.setdefault(run, {}).setdefault(digest(how), {**how, "images": 0})[
+                    "images"
+                ] += 1
     content = {
         **settings,
         "software": {"stylemend": __version__, **{name: version(name) for name in LIBRARIES}},

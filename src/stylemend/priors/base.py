@@ -1,6 +1,6 @@
 """What the restoration methods need of a generator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -45,11 +45,20 @@ def modulated(
     return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
 
 
+def displaced(x: Tensor, offsets: Mapping[int, Tensor]) -> Tensor:
+    """Features plus the offsets for their side, if any, in units of the features' own size."""
+    if x.shape[-1] not in offsets:
+        return x
+    size = x.detach().float().square().mean((1, 2, 3), keepdim=True).sqrt()
+    return x + (offsets[x.shape[-1]] * size).to(x.dtype)
+
+
 class Prior(nn.Module):
     """A style-based generator with L layers, each styled by latent vectors of length D."""
 
     resolution: int
     rows: tuple[int, ...]  # for each layer, the number of its filters, and so of its W++ vectors
+    widths: dict[int, int]  # for each side, the channels of the features that leave its block
     mapping: nn.ModuleList
     mean_w: Tensor
 
@@ -68,7 +77,13 @@ class Prior(nn.Module):
         """The stored noise, coarse to fine, each (1, 1, side, side) with unit variance."""
         raise NotImplementedError
 
-    def forward(self, ws: Sequence[Tensor], noise: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
+    def forward(
+        self,
+        ws: Sequence[Tensor],
+        noise: Sequence[Tensor],
+        dtype: torch.dtype,
+        offsets: Mapping[int, Tensor],
+    ) -> Tensor:
         """Images near [-1, 1] from one (B, 1, D) or (B, rows, D) tensor per layer."""
         raise NotImplementedError
 
@@ -77,13 +92,18 @@ class Prior(nn.Module):
         latent: Tensor,
         noise: Sequence[Tensor] | None = None,
         dtype: torch.dtype = torch.float32,
+        offsets: Mapping[int, Tensor] | None = None,
     ) -> Tensor:
         """Float32 images (B, 3, side, side) near [0, 1], unclamped. Layers compute in `dtype`.
 
         The latent is in W (B, D), W+ (B, L, D), or W++: either (B, L, R, D), or packed as
-        (B, sum(rows), D), which leaves out the rows that no filter reads.
+        (B, sum(rows), D), which leaves out the rows that no filter reads. `noise` replaces the stored
+        maps, and `offsets` displace the features of some sides.
         """
-        return self(self._per_layer(latent), noise or self.noise_maps(), dtype) / 2 + 0.5
+        return (
+            self(self._per_layer(latent), noise or self.noise_maps(), dtype, offsets or {}) / 2
+            + 0.5
+        )
 
     def _per_layer(self, latent: Tensor) -> Sequence[Tensor]:
         layers, size, shape = len(self.rows), len(self.mean_w), tuple(latent.shape[1:])

@@ -1,6 +1,6 @@
 """MobileStyleGAN (Belousov, 2021), a small FFHQ generator, read from its author's wheel."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from stylemend.priors.base import Affine, Prior, channels_last, frozen, modulated
+from stylemend.priors.base import Affine, Prior, channels_last, displaced, frozen, modulated
 from stylemend.priors.openvino import Node, read_graph
 
 MEAN_W_SAMPLES = 4096
@@ -69,7 +69,7 @@ class StyledConv(nn.Module):
     def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         return F.conv2d(x, weight, self.bias.to(x.dtype), padding=weight.shape[-1] // 2)
 
-    def forward(self, x: Tensor, w: Tensor, noise: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, w: Tensor, noise: Tensor | None) -> Tensor:
         if self.depthwise is not None:  # commutes with the modulation
             x = F.conv2d(x, self.depthwise.to(x.dtype), padding=1, groups=len(self.depthwise))
         x = modulated(self._convolve, x, self.weight, self.affine(w))
@@ -102,15 +102,16 @@ class MobileStyleGan(Prior):
         layers.append(StyledConv(convs[-1]))
         self.layers = nn.ModuleList(layers)
         self.rows = tuple(layer.rows for layer in layers)
+        self.widths = {4 << i: layer.rows for i, layer in enumerate(layers[:-2:3])}
         self.resolution = 1024
-        self.exit: Affine | None = None
+        self.exit: nn.Module | None = None
 
     @staticmethod
     def depth_for(resolution: int) -> int:
         """How many layers it takes to reach features of that side."""
         return 1 + 3 * (resolution.bit_length() - 3)
 
-    def exit_early(self, resolution: int, head: Affine) -> None:
+    def exit_early(self, resolution: int, head: nn.Module) -> None:
         """Drop the finer layers, and let `head` turn the last features into an image."""
         depth = self.depth_for(resolution)
         self.layers = nn.ModuleList(list(self.layers)[:depth])
@@ -119,18 +120,31 @@ class MobileStyleGan(Prior):
     def noise_maps(self) -> list[Tensor]:
         return [m for layer in self.layers if (m := getattr(layer, "noise", None)) is not None]
 
-    def forward(self, ws: Sequence[Tensor], noise: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
-        x = self.features(ws, noise, dtype)
-        if self.exit is None:
-            return inverse_haar(x.float())
-        return F.conv2d(x, self.exit.weight[:, :, None, None].to(dtype), self.exit.bias.to(dtype)).float()
+    def forward(
+        self,
+        ws: Sequence[Tensor],
+        noise: Sequence[Tensor],
+        dtype: torch.dtype,
+        offsets: Mapping[int, Tensor],
+    ) -> Tensor:
+        x = self.features(ws, noise, dtype, offsets)
+        return inverse_haar(x.float()) if self.exit is None else self.exit(x)
 
-    def features(self, ws: Sequence[Tensor], noise: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
+    def features(
+        self,
+        ws: Sequence[Tensor],
+        noise: Sequence[Tensor],
+        dtype: torch.dtype,
+        offsets: Mapping[int, Tensor],
+    ) -> Tensor:
         """The output of the first `len(ws)` layers."""
         x = channels_last(self.constant.to(dtype).expand(len(ws[0]), -1, -1, -1))
         maps = iter(noise)
         for layer, w in zip(self.layers, ws, strict=False):
-            x = layer(x, w) if getattr(layer, "noise", None) is None else layer(x, w, next(maps))
+            if isinstance(layer, Upsample):
+                x = layer(displaced(x, offsets), w)
+            else:
+                x = layer(x, w, None if layer.noise is None else next(maps))
         return x
 
 

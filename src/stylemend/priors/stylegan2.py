@@ -1,13 +1,13 @@
 """StyleGAN2-ADA (Karras et al., 2020) at any size, built from a checkpoint's tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from stylemend.priors.base import Affine, Prior, channels_last, frozen, modulated
+from stylemend.priors.base import Affine, Prior, channels_last, displaced, frozen, modulated
 
 Saved = dict[str, Any]
 
@@ -118,18 +118,26 @@ class StyleGan2(Prior):
         self.constant = frozen(blocks[0]["const"][None])
         self.convs = nn.ModuleList(convs)
         self.to_rgbs = nn.ModuleList(map(ToRgb, blocks))
+        self.widths = {4 << i: len(conv.weight) for i, conv in enumerate(convs[::2])}
         # Each `to_rgb` shares its latent with the next convolution; only the last has its own.
         self.rows = (*(max(3, len(conv.weight)) for conv in convs), 3)
 
     def noise_maps(self) -> list[Tensor]:
         return [conv.get_buffer("noise") for conv in self.convs]
 
-    def forward(self, ws: Sequence[Tensor], noise: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
+    def forward(
+        self,
+        ws: Sequence[Tensor],
+        noise: Sequence[Tensor],
+        dtype: torch.dtype,
+        offsets: Mapping[int, Tensor],
+    ) -> Tensor:
         x = channels_last(self.constant.to(dtype).expand(len(ws[0]), -1, -1, -1))
         image = None
         for i, conv in enumerate(self.convs):
             x = conv(x, ws[i], noise[i])
             if i % 2 == 0:
+                x = displaced(x, offsets)
                 image = self.to_rgbs[i // 2](x, ws[i + 1], image)
         assert image is not None
         return image

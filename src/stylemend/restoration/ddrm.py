@@ -91,4 +91,5 @@ def load_network(folder: Path, device: torch.device) -> Any:
         from diffusers import UNet2DModel
     except ImportError as error:
         raise InputError("ddrm needs diffusers: install stylemend's `ddrm` extra.") from error
-    return UNet2DModel.from_pretrained(folder, local_files_only=True).to(device).eval()
+    options = {"local_files_only": True, "use_safetensors": any(folder.glob("*.safetensors"))}
+    return UNet2DModel.from_pretrained(folder, **options).to(device).eval()

@@ -65,7 +65,9 @@ def solve(method: Callable[[Problem], Any], problem: Problem) -> list[Outcome]:
 def _diverged(phase: Phase, i: int) -> bool:
     values = [phase.images[i]] + ([] if phase.latent is None else [phase.latent[i]])
     never_moved = (
-        phase.skipped is not None and phase.losses is not None and phase.skipped[i] == len(phase.losses)
+        phase.skipped is not None
+        and phase.losses is not None
+        and phase.skipped[i] == len(phase.losses)
     )
     return bool(never_moved) or not all(each.isfinite().all() for each in values)
 
@@ -169,7 +171,9 @@ class Job:
             self.models.resolution,
             Composition.of(self.targets.info["stages"]),
             collate([inputs[name][1] for name in padded], device),
-            Draws([seed_from(self.settings["seed"], name, task, "restore") for name in padded], device),
+            Draws(
+                [seed_from(self.settings["seed"], name, task, "restore") for name in padded], device
+            ),
             self.models,
             report,
         )
@@ -197,7 +201,9 @@ class Job:
             skipped_steps=outcome.skipped_steps,
             target=self.targets.entries[name].hashes,
             settings=self.settings,
-            prior=Path(self.models.prior_name).name if "prior" in self.settings["weights"] else None,
+            prior=Path(self.models.prior_name).name
+            if "prior" in self.settings["weights"]
+            else None,
             software={"stylemend": __version__, "torch": str(torch.__version__)},
             hardware={
                 "device": self._device,

@@ -57,7 +57,9 @@ def data_term(degraded: Tensor, target: Tensor, lpips: Tensor) -> Tensor:
     return PIXEL_WEIGHT * (degraded - target).square().mean((1, 2, 3)) + PERCEPTUAL_WEIGHT * lpips
 
 
-def prior_term(w: Tensor, mapped: Tensor, z: Tensor, lambda_map: float, lambda_lat: float) -> Tensor:
+def prior_term(
+    w: Tensor, mapped: Tensor, z: Tensor, lambda_map: float, lambda_lat: float
+) -> Tensor:
     apart = (w - mapped[:, None]).square().mean((1, 2))
     return lambda_map * apart + lambda_lat * z.square().mean(1)
 

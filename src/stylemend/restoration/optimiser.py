@@ -7,10 +7,14 @@ from torch import Tensor
 
 
 class NormalisedDescent:
-    """Moves each D-vector of a latent (B, ..., D) by `rate` against its own gradient."""
+    """Moves each D-vector of a latent (B, ..., D) by `rate` against its own gradient.
 
-    def __init__(self, latent: Tensor, rate: float, momentum: float = 0.0) -> None:
-        self.latent, self.rate, self.momentum = latent, rate, momentum
+    The paper has no `momentum`, and no `fall`, the share of the first rate that each step loses.
+    """
+
+    def __init__(self, latent: Tensor, rate: float, momentum: float = 0, fall: float = 0) -> None:
+        self.latent, self.momentum = latent, momentum
+        self.rate, self.fall = latent.new_full((), rate), rate * fall
         self.average = torch.zeros_like(latent) if momentum else None
         self.skipped = latent.new_zeros(len(latent), dtype=torch.long)
 
@@ -24,7 +28,8 @@ class NormalisedDescent:
         if self.average is not None:
             direction = self.average.lerp_(direction, 1 - self.momentum)
         length = torch.linalg.vector_norm(direction, dim=-1, keepdim=True)
-        self.latent.addcdiv_(direction, length.where(finite & (length > 0), torch.inf), value=-self.rate)
+        self.latent.addcdiv_(direction, -length.where(finite & (length > 0), torch.inf) / self.rate)
+        self.rate -= self.fall
 
 
 class Adam:
@@ -33,7 +38,10 @@ class Adam:
     def __init__(self, variables: Sequence[Tensor], rates: Tensor) -> None:
         device = variables[0].device
         self.variables, self.rates = variables, rates.to(device)
-        self.rate, self.count = self.rates[0].clone(), torch.zeros(1, dtype=torch.long, device=device)
+        self.rate, self.count = (
+            self.rates[0].clone(),
+            torch.zeros(1, dtype=torch.long, device=device),
+        )
         self.adam = torch.optim.Adam(variables, self.rate, capturable=device.type == "cuda")
 
     def step(self, losses: Tensor) -> None:

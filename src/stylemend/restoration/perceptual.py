@@ -66,7 +66,10 @@ class Lpips(nn.Module):
         self.dtype = dtype
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                *(ConvRelu(vgg[f"features.{i}.weight"], vgg[f"features.{i}.bias"], dtype) for i in b)
+                *(
+                    ConvRelu(vgg[f"features.{i}.weight"], vgg[f"features.{i}.bias"], dtype)
+                    for i in b
+                )
             )
             for b in BLOCKS
         )

@@ -36,7 +36,9 @@ def import_predictions(targets: Index, all_names: list[str], source: Path, folde
         except InputError as error:
             problems.append(f"\n  {name}.png: {error}")
     if problems:
-        raise InputError(f"{len(problems)} predictions in {source} are unusable:{''.join(problems)}")
+        raise InputError(
+            f"{len(problems)} predictions in {source} are unusable:{''.join(problems)}"
+        )
     return index
 
 

@@ -1,7 +1,8 @@
 """What a method is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -45,16 +46,16 @@ class Problem:
         """The degradation's differentiable model, with fresh noise if it has any."""
         return self.degradation.model(images, self.drawn, self.draws)
 
-    def render(self, latent: Tensor, noise: Sequence[Tensor] | None = None) -> Tensor:
-        """The prior's images at the working resolution, on the fast path."""
-        images = self.models.prior.synthesize(latent, noise, self.models.dtype)
+    def render(self, latent: Tensor, **changes: Any) -> Tensor:
+        """The prior's images at the working resolution, on the fast path. See `Prior.synthesize`."""
+        images = self.models.prior.synthesize(latent, dtype=self.models.dtype, **changes)
         return area_resize(images, self.resolution)
 
     @torch.no_grad()
-    def picture(self, latent: Tensor, noise: Sequence[Tensor] | None = None) -> Tensor:
+    def picture(self, latent: Tensor, **changes: Any) -> Tensor:
         """The same in float32, for keeping."""
         with self.models.uncompiled():
-            return area_resize(self.models.prior.synthesize(latent, noise), self.resolution)
+            return area_resize(self.models.prior.synthesize(latent, **changes), self.resolution)
 
     def repeat(self, step: Callable[[], Tensor], count: int, phase: str) -> Tensor:
         """Call `step` `count` times without waiting for the device. Returns its losses."""

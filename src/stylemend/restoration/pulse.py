@@ -40,7 +40,7 @@ def restore(
 
     def step() -> Tensor:
         w = styles()
-        degraded = problem.degrade(problem.render(w, maps))
+        degraded = problem.degrade(problem.render(w, noise=maps))
         losses = data_term(degraded, problem.target, tolerance) + geodesic * geodesic_term(w)
         optimiser.step(losses)
         with torch.no_grad():
@@ -49,7 +49,7 @@ def restore(
         return losses
 
     losses = problem.repeat(step, steps, "pulse")
-    yield Phase("final", problem.picture(styles(), maps), losses, latent=u)
+    yield Phase("final", problem.picture(styles(), noise=maps), losses, latent=u)
 
 
 def data_term(degraded: Tensor, target: Tensor, tolerance: float) -> Tensor:

@@ -1,0 +1,35 @@
+"""Colour matrices and the 8x8 block DCT."""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+
+
+@cache  # also keeps copies to the device out of the optimisation loop
+def constant(rows: tuple[tuple[float, ...], ...], device: torch.device) -> Tensor:
+    return torch.tensor(rows, dtype=torch.float32, device=device)
+
+
+@cache
+def dct_matrix(device: torch.device) -> Tensor:
+    """The orthonormal 2-D DCT of a flattened 8x8 block, (64, 64)."""
+    k = torch.arange(8, dtype=torch.float64)
+    basis = torch.cos(k[:, None] * (2 * k + 1) * torch.pi / 16) / 2
+    basis[0] /= 2**0.5
+    return torch.kron(basis, basis).float().to(device)
+
+
+def mix_channels(x: Tensor, matrix: tuple[tuple[float, ...], ...]) -> Tensor:
+    return (x.permute(0, 2, 3, 1) @ constant(matrix, x.device).T).permute(0, 3, 1, 2)
+
+
+def block_dct(planes: Tensor) -> Tensor:
+    """(B, C, H, W) to coefficients (B, C, H/8, W/8, 64)."""
+    blocks = planes.unflatten(3, (-1, 8)).unflatten(2, (-1, 8)).transpose(3, 4)
+    return blocks.flatten(4) @ dct_matrix(planes.device).T
+
+
+def inverse_block_dct(coefficients: Tensor) -> Tensor:
+    blocks = (coefficients @ dct_matrix(coefficients.device)).unflatten(4, (8, 8))
+    return blocks.transpose(3, 4).flatten(4).flatten(2, 3)
