@@ -13,7 +13,7 @@ resolution: 128 # a power of two, up to the prior's own size
 
 # upsampling-, denoising-, deartifacting-, inpainting- or gaussian-, each with a level XS, S, M, L
 # or XL; UN to UNAP; uncropping. A name without its level means all five. `single` and `composed`
-# mean the paper's 20 and 11 tasks.
+# mean the paper's 20 and 11 tasks, and `ablated` the 12 of its ablations.
 tasks: [upsampling-S, denoising-M, deartifacting-M, inpainting-M, NP]
 
 # robust (the paper's), robust-plus (ours), pulse, lbrgm, ddrm, or a name from `variants` or

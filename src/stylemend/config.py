@@ -131,6 +131,7 @@ def _check_methods(config: Config) -> None:
 def _spell_out(key: str, names: list[str], config: Config) -> list[str]:
     built_in = task_stages({**config, "custom_tasks": {}})
     groups = {"single": list(tasks.SINGLE_TASKS), "composed": list(tasks.COMPOSED_TASKS)}
+    groups["ablated"] = [t for t in tasks.SINGLE_TASKS if t.endswith(("-XS", "-M", "-XL"))]
     for kind in (*tasks.DEGRADATIONS, "gaussian"):
         groups[kind] = [f"{kind}-{level}" for level in tasks.LEVELS]
     groups |= {name: [name] for name in built_in}

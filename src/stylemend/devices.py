@@ -117,6 +117,8 @@ def tuned(device: "torch.device") -> "torch.device":
     if device.type == "cuda":
         torch.backends.cudnn.deterministic = True  # the same seed gives the same bytes
         torch.backends.cudnn.allow_tf32 = False  # float32 means float32
+        # Fragmentation would otherwise double what a recorded step holds.
+        os.environ.setdefault("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
     elif platform.libc_ver()[0] == "glibc":
         # By default each large tensor is mapped afresh, and the page faults outweigh the sums.
         trim_threshold, mmap_threshold = -1, -3

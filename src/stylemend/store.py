@@ -47,10 +47,13 @@ def signature(path: Path) -> list[int] | None:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch file that becomes `path` only if the block succeeds."""
+def atomic(path: Path, locked: bool = False) -> Iterator[Path]:
+    """Yield a scratch file that becomes `path` only if the block succeeds.
+
+    A caller that has `locked` the path reuses one name, so that kills do not pile files up.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{secrets.token_hex(8)}.part")
+    scratch = path.with_name(f".{path.name if locked else secrets.token_hex(8)}.part")
     try:
         yield scratch
         scratch.replace(path)
@@ -100,19 +103,23 @@ class Entry:
 class Store:
     folder: Path
 
-    def get(self, name: str, key: str) -> Entry | None:
-        """The entry, if it is whole and was made from the inputs that `key` stands for."""
+    def peek(self, name: str) -> Entry | None:
+        """The entry as its record describes it, whatever it was made from."""
         folder = self.folder / folder_name(name)
         try:
-            entry = Entry(folder, **read_json(folder / RECORD))
-            whole = entry.key == key and all(
-                file_digest(folder / file) == wanted for file, wanted in entry.hashes.items()
-            )
+            return Entry(folder, **read_json(folder / RECORD))
         except (FileNotFoundError, json.JSONDecodeError):
             return None
+
+    def get(self, name: str, key: str) -> Entry | None:
+        """The entry, if it is whole and was made from the inputs that `key` stands for."""
+        if (entry := self.peek(name)) is None or entry.key != key:
+            return None
+        files = {entry.folder / file: wanted for file, wanted in entry.hashes.items()}
+        whole = all(file.exists() and file_digest(file) == wanted for file, wanted in files.items())
         return entry if whole else None
 
-    def put(self, name: str, key: str, files: Mapping[str, bytes], **info: Any) -> Entry:
+    def put(self, name: str, key: str, files: Mapping[str, bytes], /, **info: Any) -> Entry:
         folder = self.folder / folder_name(name)
         if folder.exists():
             shutil.rmtree(folder)

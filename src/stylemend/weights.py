@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from stylemend.downloads import DebianPackage, Source, Url, Wheel
 from stylemend.errors import InputError
+from stylemend.logs import log
 from stylemend.store import atomic, file_digest
 
 
@@ -134,9 +135,10 @@ def fetch(name: str, folder: Path) -> Path:
 
 def _download(name: str, path: Path) -> None:
     weights, causes = REGISTER[name], []
+    log.info("Downloading %s to %s", weights.file, path.parent)
     for source in weights.sources:
         try:
-            with atomic(path) as scratch:
+            with atomic(path, locked=True) as scratch:
                 source.download(scratch)
                 if not file_digest(scratch).startswith(weights.sha256):
                     raise OSError("the download has the wrong SHA-256")

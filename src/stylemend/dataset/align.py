@@ -24,6 +24,11 @@ def face_quad(landmarks: np.ndarray) -> np.ndarray:
     return np.array([centre - x - y, centre - x + y, centre + x + y, centre + x - y])
 
 
+def whole_quad(side: int) -> np.ndarray:
+    """The crop of an image that came aligned."""
+    return np.array([[0.0, 0], [0, 1], [1, 1], [1, 0]]) * side
+
+
 def quad_side(quad: np.ndarray) -> float:
     return float(np.hypot(*(quad[3] - quad[0])))
 

@@ -98,7 +98,7 @@ def _crop_and_measure(
         if height != width:
             raise InputError(f"an aligned image must be square, and this is {width}x{height} px")
         crop, points = image, align.TYPICAL_LANDMARKS * width
-        quad = np.array([[0.0, 0], [0, 1], [1, 1], [1, 0]]) * width
+        quad = align.whole_quad(width)
     else:
         points = np.array(landmarks)
         in_photo = ((points > -width) & (points < 2 * max(height, width))).all()

@@ -34,13 +34,13 @@ def measure(
 ) -> Measurements:
     """Pixel-level faults are measured before alignment, whose resampling would hide them."""
     size = quad_side(quad)
-    window = _window(photo, quad)
-    if min(window.shape[:2]) < SMALLEST_SIDE:
+    around = window(photo, quad)
+    if min(around.shape[:2]) < SMALLEST_SIDE:
         return {"face_size": size}
-    grey = cv2.cvtColor(window, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = cv2.cvtColor(around, cv2.COLOR_RGB2GRAY).astype(np.float32)
     shrink = max(1, size / 1024)  # faults finer than the crop's pixels do not show in it
-    width, height = (max(SMALLEST_SIDE, round(length / shrink)) for length in window.shape[1::-1])
-    seen = np.asarray(Image.fromarray(window).resize((width, height), Image.Resampling.LANCZOS))
+    width, height = (max(SMALLEST_SIDE, round(length / shrink)) for length in around.shape[1::-1])
+    seen = np.asarray(Image.fromarray(around).resize((width, height), Image.Resampling.LANCZOS))
     seen_grey = cv2.cvtColor(seen.astype(np.float32), cv2.COLOR_RGB2GRAY)
     small = cv2.resize(crop, (128, 128), interpolation=cv2.INTER_AREA)
     face = _face_mask(to_crop(quad, landmarks), 128)
@@ -61,9 +61,9 @@ def measure(
     }
 
 
-def _window(photo: np.ndarray, quad: np.ndarray) -> np.ndarray:
+def window(photo: np.ndarray, quad: np.ndarray, reach: float = 0.33) -> np.ndarray:
     """The photo's own pixels around the face."""
-    centre, reach = quad.mean(0), 0.33 * quad_side(quad)
+    centre, reach = quad.mean(0), reach * quad_side(quad)
     (x0, y0), (x1, y1) = (np.maximum(centre + step, 0).astype(int) for step in (-reach, reach))
     return np.ascontiguousarray(photo[y0:y1, x0:x1])
 

@@ -18,9 +18,46 @@ FILTERS = ("bilinear", "bicubic", "lanczos")
 TRUST = 0.75  # in detail that the prior made up
 
 
+def resize_matrix(side: int, new_side: int, name: str) -> Tensor:
+    """One of Pillow's filters along one axis, (new_side, side)."""
+    identity = Image.fromarray(np.eye(side, dtype=np.float32))
+    return torch.tensor(
+        np.asarray(identity.resize((side, new_side), Image.Resampling[name.upper()]))
+    )
+
+
+def smoothest_inverse(matrix: Tensor, factor: float, ridge: float) -> Tensor:
+    """Maps samples to the smooth signal that `matrix` would turn into them."""
+    places, matrix = torch.arange(matrix.shape[1]), matrix.double()
+    covariance = matrix @ torch.exp(-(places[:, None] - places).abs() / (2 * factor)).double()
+    seen = covariance @ matrix.T + ridge * torch.eye(len(matrix))
+    return torch.linalg.solve(seen, covariance).T.float()
+
+
+class Resampling(Degradation):
+    """Any loss of resolution that is one matrix applied along both axes."""
+
+    def matrices(self, x: Tensor, drawn: Parameters) -> tuple[Tensor, Tensor]:
+        """That matrix and its smoothest inverse."""
+        raise NotImplementedError
+
+    def expected(self, x: Tensor, drawn: Parameters) -> Tensor:
+        reduce, _ = self.matrices(x, drawn)
+        return reduce @ x @ reduce.mT
+
+    def simulate(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
+        return self.expected(x, drawn)
+
+    def undo(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Evidence:
+        """Back-project: the smoothest image that gives the evidence, plus the guess's detail."""
+        small, (_, lift) = self.expected(guess, drawn), self.matrices(guess, drawn)
+        missing = evidence.fuse(small) - TRUST * small
+        return Evidence.exact(TRUST * guess + lift @ missing @ lift.mT)
+
+
 @dataclass(frozen=True)
-class Downsampling(Degradation):
-    """Pillow's resize with a filter drawn per image, modelled as average pooling."""
+class Downsampling(Resampling):
+    """Pillow's resize with a filter drawn per image, which the paper models as average pooling."""
 
     factor: int
 
@@ -33,33 +70,13 @@ class Downsampling(Degradation):
     def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
         return F.avg_pool2d(x, self.factor)
 
-    def simulate(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
-        return self.expected(x, drawn)
-
-    def expected(self, x: Tensor, drawn: Parameters) -> Tensor:
-        reduce, _ = self._matrices(x, drawn)
-        return reduce @ x @ reduce.mT
-
-    def undo(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Evidence:
-        """Back-project: the smoothest image that gives the evidence, plus the guess's detail."""
-        small, (_, lift) = self.expected(guess, drawn), self._matrices(guess, drawn)
-        return Evidence.exact(
-            TRUST * guess + lift @ (evidence.fuse(small) - TRUST * small) @ lift.mT
-        )
-
-    def _matrices(self, x: Tensor, drawn: Parameters) -> tuple[Tensor, Tensor]:
-        pairs = [resampling(name, x.shape[-1], self.factor, x.device) for name in drawn["filter"]]
+    def matrices(self, x: Tensor, drawn: Parameters) -> tuple[Tensor, Tensor]:
+        pairs = [_matrices(name, x.shape[-1], self.factor, x.device) for name in drawn["filter"]]
         reduce, lift = (torch.stack(each)[:, None] for each in zip(*pairs, strict=True))
         return reduce, lift
 
 
 @cache
-def resampling(name: str, side: int, factor: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Pillow's filter along one axis as a matrix, and the smoothest matrix that it undoes."""
-    identity = Image.fromarray(np.eye(side, dtype=np.float32))
-    reduced = identity.resize((side, side // factor), Image.Resampling[name.upper()])
-    reduce, places = torch.tensor(np.asarray(reduced)).double(), torch.arange(side)
-    covariance = torch.exp(-(places[:, None] - places).abs() / (2 * factor)).double()
-    seen = reduce @ covariance @ reduce.T + 1e-4 * torch.eye(len(reduce))
-    lift = torch.linalg.solve(seen, reduce @ covariance).T
-    return reduce.float().to(device), lift.float().to(device)
+def _matrices(name: str, side: int, factor: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    reduce = resize_matrix(side, side // factor, name)
+    return reduce.to(device), smoothest_inverse(reduce, factor, ridge=1e-4).to(device)

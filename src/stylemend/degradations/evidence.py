@@ -19,7 +19,6 @@ THRESHOLD = 4  # an error counts once its energy is this many times the noise's
 DOUBT = 0.3  # the share of the energy in a guess's detail that is taken to be wrong
 # Sixteen of the 64 positions of a block grid, spread evenly.
 SHIFTS = [(y + x // 2 % 2, x + y // 2 % 2) for y, x in product(range(0, 8, 2), repeat=2)]
-LEVELS = 0
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Evidence:
             min=0.1
         )
         error = _denoise(
-            mix_channels(error, OPPONENT), mix_channels(guess, OPPONENT), variance, LEVELS
+            mix_channels(error, OPPONENT), mix_channels(guess, OPPONENT), variance, levels=2
         )
         return guess + mix_channels(error, OPPONENT_INVERSE)
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from stylemend.degradations import Degradation
+from stylemend.degradations.base import Parameters
 from stylemend.degradations.evidence import Evidence, fill
 from stylemend.restoration.latents import extend
 from stylemend.restoration.loss import MIN_SIDE, pyramid
@@ -21,9 +22,8 @@ PHASES = (("W", 0.22, 0.4), ("W+", 0.22, 0.15), ("features", 0.56, 0.1))
 OFFSET_RATE = 0.01  # a step's size, as a share of the features' own
 MOMENTUM = 0.7
 LAST_RATE = 0.1  # rates fall in a straight line to this share
-PIXEL_WEIGHT = 3
-FINEST = 8
-SKIP = 2
+PIXEL_WEIGHT = 10
+MAX_OFFSET_SIDE = 16  # finer offsets have the freedom to fit the noise
 
 
 def restore(problem: Problem, steps: int = 90) -> Iterator[Phase]:
@@ -31,9 +31,15 @@ def restore(problem: Problem, steps: int = 90) -> Iterator[Phase]:
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
     fitted = fit(problem, FitLoss(problem, rest, evidence), steps)
     yield fitted
-    # Carry the target back through each degradation, and correct the fit wherever it is sure.
-    guess = fitted.images.clamp(0, 1)
-    yield Phase("final", rest.undo(evidence, guess, problem.drawn).fuse(guess))
+    yield Phase("final", reconcile(fitted.images, rest, evidence, problem.drawn))
+
+
+def reconcile(
+    guess: Tensor, degradation: Degradation, evidence: Evidence, drawn: Parameters
+) -> Tensor:
+    """Carry the evidence back through each stage, and correct the guess wherever it is sure."""
+    guess = guess.clamp(0, 1)
+    return degradation.undo(evidence, guess, drawn).fuse(guess)
 
 
 class FitLoss:
@@ -42,7 +48,7 @@ class FitLoss:
     def __init__(self, problem: Problem, degradation: Degradation, evidence: Evidence) -> None:
         self.problem, self.degradation, self.known = problem, degradation, evidence.known
         self.target = fill(evidence.image, evidence.known)
-        largest = max(MIN_SIDE * 2, problem.models.resolution // SKIP)
+        largest = max(MIN_SIDE * 2, 0.75 * problem.resolution)
         self.embedded = {
             level: problem.models.lpips.embed(target)
             for level, target in enumerate(pyramid(self.target))
@@ -68,7 +74,7 @@ def fit(problem: Problem, loss: FitLoss, steps: int) -> Phase:
     shapes = {
         side: (batch, side, side, width)
         for side, width in prior.widths.items()
-        if 8 <= side <= max(8, problem.models.resolution // FINEST)
+        if 8 <= side <= min(MAX_OFFSET_SIDE, max(8, problem.resolution // 16))
     }
     flat: dict[int, Tensor] = {}  # each image's offsets as one vector, so that they step as one
 

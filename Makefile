@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: run setup test lint gpu-check
+
+run: setup
+	$(BIN)/snakemake --cores 8 --resources gpu=2
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml envs/pins.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint envs/pins.txt --editable '.[paper,ddrm,slurm,dev]'
+	bash envs/stylemend.post-deploy.sh $(BIN)/python
+	touch $@
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+# Needs only a Python with torch and pytest, as in a CUDA image; it uses .venv if there is one.
+gpu-check:
+	$(PYTHON) -c 'import sys, torch; sys.exit(not torch.cuda.is_available() and "No GPU is visible.")'
+	$(PYTHON) -m pytest -q tests/gpu
+	$(PYTHON) benchmarks/speed.py $(FLAGS)

@@ -1,0 +1,99 @@
+"""The `stylemend` command. Heavy imports wait until they are needed, so that `--help` is instant."""
+
+import argparse
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from stylemend import __version__
+from stylemend.errors import InputError
+from stylemend.photos.options import CHROMA, RESOLUTIONS, Options
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="stylemend", description="Restore faces with StyleGAN.")
+    parser.add_argument("--version", action="version", version=f"stylemend {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("run", help="run the benchmark in this folder; takes Snakemake's arguments")
+    restore = commands.add_parser(
+        "restore",
+        help="restore the faces in your own photos",
+        description="Restore the faces in photos. Originals are never changed.",
+        argument_default=argparse.SUPPRESS,
+    )
+    add = restore.add_argument
+    add("photos", nargs="+", metavar="PHOTO", help="image files, or folders of them")
+    add(
+        "-o", "--output", required=True, dest="folder", metavar="DIR", help="folder for the results"
+    )
+    add(
+        "--mask",
+        help="an image of the photo's size: WHITE where it is damaged, black elsewhere; "
+        "or a folder of such images, named like the photos",
+    )
+    add("--aligned", action="store_true", help="the photos are square FFHQ-style crops of one face")
+    add("--scale", type=int, metavar="N", help="enlarge the result N times, from 1 (default) to 8")
+
+    add = restore.add_argument_group(
+        "damage, worked out from each photo unless you give it"
+    ).add_argument
+    add("--face-resolution", type=int, metavar="PX", help="the true resolution of a face's crop")
+    add(
+        "--noise", type=float, metavar="LEVELS", help="its deviation, on a scale of 255; 0 for none"
+    )
+    add("--jpeg-quality", type=int, metavar="Q", help="from 1 to 100; 100 for no JPEG")
+    add("--chroma", choices=CHROMA, help="the JPEG's chroma layout")
+
+    add = restore.add_argument_group(
+        "method, chosen to suit the device unless you give it"
+    ).add_argument
+    add("--prior", help="mobilestylegan, ffhq, or a StyleGAN2-ADA .pkl file")
+    add("--resolution", type=int, choices=RESOLUTIONS, help="the side at which the prior is fitted")
+    add("--steps", type=int, help=f"for each face (default {Options.steps})")
+    add("--seed", type=int, help=f"default {Options.seed}")
+    add("--device", choices=["auto", "cpu", "cuda"], help="default auto: a GPU if there is one")
+    add("--weights", metavar="DIR", help="folder for pretrained files (default ~/.cache/stylemend)")
+    return parser
+
+
+def run_workflow(arguments: list[str]) -> NoReturn:
+    """Become Snakemake on our Snakefile. `configs/...` and `profiles/...` may name our own files."""
+    from stylemend.config import workflow_folder
+
+    folder = workflow_folder()
+
+    def located(argument: str) -> str:
+        ours = argument.startswith(("configs/", "profiles/")) and (folder / argument).exists()
+        return str(folder / argument) if ours and not Path(argument).exists() else argument
+
+    if not any(a.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for a in arguments):
+        arguments = [*arguments, "--cores", "all"]
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile")]
+    os.execv(sys.executable, [*command, *map(located, arguments)])
+
+
+def restore(options: dict[str, Any]) -> int:
+    from stylemend.logs import log
+    from stylemend.photos.batch import restore_photos
+
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    failed = [outcome for outcome in restore_photos(**options) if outcome.error]
+    for outcome in failed:
+        log.error("Not restored: %s: %s", outcome.photo, outcome.error)
+    return int(bool(failed))
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["run"]:
+        run_workflow(sys.argv[2:])
+    options = vars(build_parser().parse_args())
+    del options["command"]
+    try:
+        sys.exit(restore(options))
+    except (InputError, OSError) as error:
+        sys.exit(f"stylemend: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""Restoring a user's own photograph, for which there is no ground truth."""

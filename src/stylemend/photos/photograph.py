@@ -1,0 +1,98 @@
+"""One photograph: find its faces, say what is wrong with each, and restore those that need it."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+
+from stylemend import weights
+from stylemend.dataset.align import face_quad, whole_quad
+from stylemend.dataset.faces import load_detector
+from stylemend.errors import InputError
+from stylemend.images import MAX_PIXELS
+from stylemend.logs import log
+from stylemend.photos import damage
+from stylemend.photos.face import restore_face
+from stylemend.photos.files import Photograph
+from stylemend.photos.options import RESOLUTIONS, Options
+from stylemend.priors import fetch_prior
+from stylemend.restoration.acceleration import choose_dtype
+from stylemend.restoration.models import Models
+
+MIN_ALIGNED_SIDE = 16
+MAX_FACE_SIDE = 6000  # in the output
+
+
+@dataclass
+class Restored:
+    after: np.ndarray
+    quads: list[np.ndarray]
+    notes: list[str] = field(default_factory=list)  # one for each face
+
+
+def restore_photograph(photo: Photograph, options: Options, device: torch.device) -> Restored:
+    height, width = photo.pixels.shape[:2]
+    if height * width * options.scale**2 > MAX_PIXELS:
+        raise InputError(f"at that scale it would pass {MAX_PIXELS // 10**6} megapixels")
+    folder = weights.weights_folder(options.weights)
+    quads = [_ready_crop(width, height)] if options.aligned else _find_faces(photo.pixels, folder)
+    damages = [damage.estimate(photo, quad, options) for quad in quads]
+    size = width * options.scale, height * options.scale
+    canvas = np.array(Image.fromarray(photo.pixels).resize(size, Image.Resampling.LANCZOS))
+    result = Restored(canvas, [quad * options.scale for quad in quads])
+    for number, (quad, found) in enumerate(zip(quads, damages, strict=True), 1):
+        if not found.is_visible and options.scale == 1:
+            result.notes.append(f"{found}. Left as it is.")
+            log.info("  face %d of %d: %s", number, len(quads), result.notes[-1])
+            continue
+        if found.size * options.scale > MAX_FACE_SIDE:
+            raise InputError(f"a face would be larger than the limit of {MAX_FACE_SIDE} px")
+        prior, resolution = _choose(found.size * options.scale, options, folder, device)
+        result.notes.append(f"{found}. Prior: {Path(prior).name} at {resolution} px.")
+        log.info("  face %d of %d: %s", number, len(quads), result.notes[-1])
+        restore_face(
+            result.after, photo, quad, found, _models(prior, resolution, folder, device), options
+        )
+    return result
+
+
+def _ready_crop(width: int, height: int) -> np.ndarray:
+    if width != height or width < MIN_ALIGNED_SIDE:
+        raise InputError(
+            f"an aligned face is a square of {MIN_ALIGNED_SIDE} px or more, not {width}x{height}"
+        )
+    return whole_quad(width)
+
+
+def _find_faces(pixels: np.ndarray, folder: Path) -> list[np.ndarray]:
+    weights.fetch("landmarks", folder)
+    detector = load_detector("dlib", folder)
+    # Heavy noise and JPEG blocks can hide a face that a blur brings back.
+    faces = detector.find(pixels) or detector.find(cv2.GaussianBlur(pixels, (0, 0), 1.5))
+    if not faces:
+        raise InputError(
+            "no face was found. A face in profile, or narrower than about 25 px or a twentieth of "
+            "the photo, is missed: crop the photo closer, or give a square crop with --aligned"
+        )
+    return [face_quad(landmarks) + 0.5 for landmarks in faces]  # from pixel centres to edges
+
+
+def _choose(side: float, options: Options, folder: Path, device: torch.device) -> tuple[str, int]:
+    """The prior, and a working resolution near the face's that the device can afford."""
+    on_gpu = device.type == "cuda"
+    has_ffhq = (folder / weights.REGISTER["ffhq"].file).exists()
+    prior = options.prior or ("ffhq" if on_gpu and has_ffhq else "mobilestylegan")
+    affordable = [each for each in RESOLUTIONS if 256 <= each <= (1024 if on_gpu else 512)]
+    resolution = next((each for each in affordable if each >= 0.85 * side), affordable[-1])
+    return str(prior), options.resolution or resolution
+
+
+@lru_cache(2)
+def _models(prior: str, resolution: int, folder: Path, device: torch.device) -> Models:
+    weights.fetch("vgg16", folder)
+    fetch_prior(prior, resolution, folder)
+    return Models(prior, resolution, folder, device, choose_dtype("auto", device))

@@ -1,0 +1,94 @@
+import traceback
+
+import pytest
+from fake_flickr import KEY, NEW_YEAR_2021, FakeFlickr, failure
+from helpers import serve
+
+from stylemend import config, plan
+from stylemend.dataset import web
+from stylemend.dataset.flickr import Search, collect_flickr
+from stylemend.errors import InputError
+
+QUERY = "portrait man"
+
+
+@pytest.fixture
+def flickr(monkeypatch):
+    monkeypatch.setenv("FLICKR_API_KEY", KEY)
+    fake = FakeFlickr()
+    fake.waits = []
+    monkeypatch.setattr(web.time, "sleep", fake.waits.append)
+    with serve(fake) as fake.url:
+        dataset = {
+            "source": "flickr",
+            "flickr": {"endpoint": f"{fake.url}/rest", "queries": [QUERY]},
+        }
+        fake.settings = plan.collect(config.load({"dataset": dataset}))["flickr"]
+        yield fake
+
+
+def search(flickr, **changes):
+    return [hit["id"] for hit in Search(web.Client(0), flickr.settings | changes, QUERY).hits()]
+
+
+def test_the_search_asks_for_what_the_paper_did(flickr):
+    assert search(flickr) == []
+    wanted = {"min_upload_date": str(NEW_YEAR_2021), "license": "2,4,8,9,10,11,14"}
+    wanted |= {"safe_search": "1", "content_types": "0", "text": QUERY}
+    assert wanted.items() <= flickr.searches[0].items()
+
+
+@pytest.mark.parametrize(
+    ("there", "wanted", "found"), [(1200, 1000, 1000), (700, 1000, 700), (4600, 4500, 4500)]
+)
+def test_paging_survives_repeats_and_the_cap(flickr, there, wanted, found):
+    for number in range(there):
+        flickr.add(QUERY, number, dateupload=NEW_YEAR_2021 + 20_000 * number)
+    hits = search(flickr, hits=wanted)
+    assert len(hits) == len(set(hits)) == found
+
+
+def test_passing_troubles_are_waited_out(flickr):
+    flickr.add(QUERY, 1)
+    busy = (429, {"Retry-After": "17"}, b"<html>")
+    flickr.troubles["/rest"] = [
+        failure("201", "Later"),
+        busy,
+        (200, {}, b"<html>"),
+        (502, {}, b""),
+        None,
+    ]
+    assert search(flickr) == ["1"] and 17 in flickr.waits
+
+
+@pytest.mark.parametrize(
+    ("trouble", "message"),
+    [
+        (failure(100, f"Invalid API Key {KEY}"), "error 100.*Check FLICKR_API_KEY"),
+        (failure(18, "Illogical arguments"), "error 18"),
+        ((403, {}, b""), "refused the search: HTTP 403"),
+        ((429, {"Retry-After": "Wed, 01 Jan 2098 00:00:00 GMT"}, b""), "asks us to wait"),
+        (None, "keeps failing: ConnectionError"),
+    ],
+)
+def test_lasting_errors_are_named_without_the_key(flickr, trouble, message):
+    flickr.troubles["/rest"] = [trouble] * web.ATTEMPTS
+    with pytest.raises(InputError, match=message) as caught:
+        search(flickr)
+    assert KEY not in "".join(traceback.format_exception(caught.value))
+
+
+def test_downloading_resumes_photo_by_photo(flickr, tmp_path):
+    for number, content in enumerate([b"first", None, b"third"]):
+        flickr.add(QUERY, number, content)
+    flickr.troubles["/2_o.jpg"] = [(200, {"Content-Length": 99}, b"thi")] * web.ATTEMPTS
+    with pytest.raises(InputError, match="resume"):
+        collect_flickr(flickr.settings, 0, tmp_path)
+    searches = len(flickr.searches)
+    index = collect_flickr(flickr.settings, 0, tmp_path)
+    assert (
+        flickr.downloads == ["/0_o.jpg", "/1_o.jpg", "/2_o.jpg"]
+        and len(flickr.searches) == searches
+    )
+    assert index.failures == {"flickr-1": "unavailable: HTTP 410"}
+    assert index.info["photos"]["flickr-2"]["credit"]["licence"] == "CC BY 2.0"

@@ -1,0 +1,66 @@
+"""The examples of docs/extending.md, and the other ways to use the workflow."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+from project import Project
+
+PAGE = (ROOT / "docs" / "extending.md").read_text()
+CONFIG, METHOD, FOLDER, DEGRADATION, PRIOR = re.findall(r"(?s)```\w+\n(.*?)```", PAGE)
+
+
+def test_a_method_and_a_degradation_from_files(tmp_path, weights):
+    project = Project(tmp_path, images=1)
+    files = {"mine.yaml": CONFIG, "my_method.py": METHOD, "my_blur.py": DEGRADATION}
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    project.run("--configfile", "mine.yaml")
+    mine = project.scores().query("method == 'mine'")
+    assert set(mine.task) == {"denoising-M", "blurring"} and mine.value.notna().all()
+
+    (tmp_path / "my_method.py").write_text(METHOD.replace("0.05", "0.1"))
+    changed = project.recomputed("restore", "--configfile", "mine.yaml")
+    assert changed == ["restored/mine/blurring/0.png", "restored/mine/denoising-M/0.png"]
+
+
+def test_a_folder_of_predictions(finished):
+    (finished.folder / "theirs.yaml").write_text(FOLDER)
+    (folder := finished.folder / "theirs" / "NP").mkdir(parents=True)
+    for name in ("0.png", "1.png"):
+        shutil.copy(finished.folder / "photos" / name, folder / f"{name}.png")
+    assert "2.png.png: missing" in finished.run("--configfile", "theirs.yaml", fails=True)
+    shutil.copy(finished.folder / "photos" / "2.png", folder)
+    finished.run("--configfile", "theirs.yaml")
+    # These predictions are the ground truth itself.
+    assert finished.scores().query("method == 'theirs'").value.tolist() == pytest.approx([0] * 6)
+
+
+def test_the_priors_alone(weights):
+    exec(PRIOR, names := {})
+    assert names["images"].shape == (1, 3, 1024, 1024)
+
+
+def test_another_workflow_can_use_ours_as_a_module(tmp_path, undisturbed):
+    (example,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "running.md").read_text())
+    project = Project(tmp_path, images=3, batch_size=1)
+    project.config = {"stylemend": project.config, "theirs": 1}
+    (tmp_path / "Snakefile").write_text(example)
+    project.run(command=[sys.executable, "-m", "snakemake"])
+    assert project.scores().equals(undisturbed.scores())
+
+
+def test_stylemend_run_works_from_a_built_wheel(tmp_path, undisturbed):
+    pip, site = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "site"
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
+    subprocess.run(
+        [*pip, "install", "--no-deps", "--target", site, *tmp_path.glob("*.whl")], check=True
+    )
+    project = Project(tmp_path / "work", images=3, batch_size=1)
+    project.environment["PYTHONPATH"] = str(site)
+    output = project.run(command=[site / "bin" / "stylemend", "run"])
+    assert str(site / "stylemend" / "workflow") in output
+    assert project.scores().equals(undisturbed.scores())
