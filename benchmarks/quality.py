@@ -43,6 +43,7 @@ def main() -> None:
     parser.add_argument("--resolution", type=int, default=128)
     parser.add_argument("--tasks", nargs="+", default=TASKS)
     parser.add_argument("--runs", nargs="+", default=["robust", "robust-plus"], choices=RUNS)
+    parser.add_argument("--metrics", nargs="+", default=["accuracy", "psnr", "pfid"])
     options = parser.parse_args()
     folder, side, weights = options.output, options.resolution, weights_folder()
     config = {"prior": "mobilestylegan", "weights": weights, "batch_size": "auto", "compile": False}
@@ -54,10 +55,9 @@ def main() -> None:
 
     table: dict[tuple[str, str], list[float]] = {}
     with devices.claim("auto") as device:
-        reference, judges = (
-            make_reference(truth, pfid, weights, folder, device),
-            Judges(weights, device),
-        )
+        reference, judges = Index(), Judges(weights, device)
+        if "pfid" in options.metrics:
+            reference = make_reference(truth, pfid, weights, folder, device)
         for task in options.tasks:
             settings = {"task": task, "stages": PAPER_TASKS[task], "seed": 0}
             targets, runs = make_targets(truth, settings, folder / "targets" / task), {}
@@ -70,7 +70,7 @@ def main() -> None:
                 ).run()
                 seconds = [sum(e.info["seconds"].values()) for e in runs[run].entries.values()]
                 table.setdefault(("seconds", run), []).append(float(np.mean(seconds)))
-            metrics = {"final": ["accuracy", "psnr", "pfid"], "earlier": ["accuracy"]}
+            metrics = {"final": options.metrics, "earlier": ["accuracy"]}
             methods = {run: {"runs": [run], **metrics} for run in ["input", *runs]}
             settings, memo = (
                 {"methods": methods, "pfid": pfid, "version": 0},

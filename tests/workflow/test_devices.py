@@ -1,3 +1,6 @@
+import re
+from itertools import accumulate
+
 import card_spy
 import pytest
 from project import Project
@@ -24,6 +27,9 @@ def test_without_a_gpu_auto_says_so_once_and_cuda_fails_at_once(tmp_path, weight
     project = Project(tmp_path, device="cuda")
     project.environment["CUDA_VISIBLE_DEVICES"] = ""
     assert "no GPU is visible" in project.run(fails=True) and not project.stamps()
-    output = project.run("restore", "--config", "device=auto", "--resources", "gpu=2")
+    project.config |= {"device": "auto", "tasks": ["denoising"]}
+    output = project.run("degrade", "--resources", "gpu=2")
     assert output.count("No GPU found") == 1
-    assert f"Provided cores: {min(8, real_cores())}" in output
+    events = re.findall(r"^(localrule|Finished jobid)", output, re.MULTILINE)
+    running = accumulate(1 if event == "localrule" else -1 for event in events)
+    assert max(running) == min(5, real_cores())
