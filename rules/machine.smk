@@ -19,7 +19,8 @@ def compute_cores(wildcards):
     """A GPU job needs few. On a CPU, two jobs side by side beat one on all cores."""
     if not workflow.local_exec:
         return 4
-    return max(1, min(4, all_cores(wildcards) // len(CARDS)) if CARDS else all_cores(wildcards) // 2)
+    cores = all_cores(wildcards)
+    return max(1, min(4, cores // len(CARDS)) if CARDS else cores // 2)
 
 
 def memory(base_mb, bytes_per_pixel=0):
@@ -30,6 +31,13 @@ def memory(base_mb, bytes_per_pixel=0):
 
 def minutes(needed):
     return lambda wildcards, attempt: int(needed + 10) * attempt
+
+
+def restore_minutes(wildcards, attempt):
+    """Allows 0.3 s a step at 1024 px on a GPU, ten times what an H100 takes uncompiled."""
+    seconds = (0.3 if wants_gpu(wildcards) else 30) * (max(config["resolution"], 256) / 1024) ** 2
+    steps = RUNS[wildcards.run].steps or 500
+    return minutes(IMAGES / SHARDS * steps * seconds / 60)(wildcards, attempt)
 
 
 onstart:

@@ -2,13 +2,6 @@
 # Gives: one run's pictures for a shard of the images. A run is a method with one choice of settings.
 
 
-def restore_minutes(wildcards, attempt):
-    """Allows 0.3 s a step at 1024 px on a GPU, ten times what a recent one takes."""
-    seconds = (0.3 if wants_gpu(wildcards) else 30) * (max(config["resolution"], 256) / 1024) ** 2
-    steps = RUNS[wildcards.run].steps or 500
-    return minutes(IMAGES / SHARDS * steps * seconds / 60)(wildcards, attempt)
-
-
 rule restore_images:
     input:
         targets=TARGETS,

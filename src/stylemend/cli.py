@@ -1,4 +1,4 @@
-"""The `stylemend` command. Heavy imports wait until they are needed, so that `--help` is instant."""
+"""The `stylemend` command. Heavy imports wait until needed, so that `--help` is instant."""
 
 import argparse
 import logging
@@ -59,7 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def run_workflow(arguments: list[str]) -> NoReturn:
-    """Become Snakemake on our Snakefile. `configs/...` and `profiles/...` may name our own files."""
+    """Become Snakemake on our Snakefile. `configs/...` and `profiles/...` may be ours."""
     from stylemend.config import workflow_folder
 
     folder = workflow_folder()

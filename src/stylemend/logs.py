@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 
 from filelock import FileLock
 
@@ -25,16 +26,26 @@ def logged(file: str) -> Iterator[None]:
     to_terminal.setFormatter(logging.Formatter(f"[{label}] %(message)s"))
     log.handlers, log.propagate = [to_file, to_terminal], False
     log.setLevel(logging.INFO)
+    start = time.monotonic()
     try:
         # A job can outlive a killed Snakemake. Its successor waits here instead of racing it.
         with FileLock(path.with_name(f".{path.name}.lock")):
             yield
+        # In the file only: it is for sizing cluster jobs.
+        log.removeHandler(to_terminal)
+        log.info("Done in %.1f s with at most %d MB.", time.monotonic() - start, _peak_mb())
     except InputError as error:
         log.error("Error: %s", error)
         sys.exit(1)
     except Exception:
         log.exception("The job failed.")
         sys.exit(1)
+
+
+def _peak_mb() -> int:
+    """Of this process, or of its largest worker."""
+    peak = max(getrusage(who).ru_maxrss for who in (RUSAGE_SELF, RUSAGE_CHILDREN))
+    return peak >> (20 if sys.platform == "darwin" else 10)
 
 
 def duration(seconds: float) -> str:

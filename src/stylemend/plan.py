@@ -49,7 +49,7 @@ def _runs_of(method: str, config: Config) -> dict[str, Run]:
         if custom["predictions"]:
             return {method: Run(method, tasks, predictions=custom["predictions"])}
         version = plugin_version(f"custom_methods.{method}.entry", custom["entry"])
-        weights = ("prior", "vgg16")
+        weights = BUILT_IN["robust"].weights
         return {method: Run(method, tasks, custom["entry"], custom["settings"], version, weights)}
 
     base = BUILT_IN.get(method, BUILT_IN["robust"])

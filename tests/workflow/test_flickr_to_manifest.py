@@ -38,7 +38,8 @@ def test_from_flickr_to_a_set_and_back_from_its_manifest(tmp_path, weights):
         dataset = {"source": "flickr", "filter": True, "count": 1, "flickr": search}
         project = Project(tmp_path / "first", dataset=dataset)
         folder = project.results / "dataset"
-        assert "needs an API key" in (output := project.run("collect", fails=True))
+        output = project.run("collect", fails=True)
+        assert "needs an API key" in output
 
         project.environment["FLICKR_API_KEY"] = KEY
         output += project.run("dataset", fails=True)

@@ -55,7 +55,10 @@ class Dlib(Detector):
 
     def landmarks(self, photo: np.ndarray) -> list[np.ndarray]:
         copy, scale = _scaled(photo, 1600)
-        points = (self._points(copy, box) for box in self.detect(copy))
+        boxes, scores, _ = self.detect.run(copy)
+        # Badges and folds pass for faint faces, so only the best detection may be a faint one.
+        sure = [box for box, score in zip(boxes, scores, strict=True) if score > 0.25]
+        points = (self._points(copy, box) for box in sure or list(boxes)[:1])
         return [
             (np.array([p[36:42].mean(0), p[42:48].mean(0), p[[48, 54]].mean(0)]) + 0.5) / scale
             - 0.5

@@ -132,7 +132,8 @@ def largest_size(hit: Hit) -> str | None:
 
 
 def collect_flickr(settings: Mapping[str, Any], pause: float, folder: Path) -> Index:
-    client, searches, found = Client(pause), Store(folder / "searches"), {}
+    client, searches = Client(pause), Store(folder / "searches")
+    found: dict[str, tuple[str, Hit]] = {}
     shared = {name: value for name, value in settings.items() if name != "queries"}
     for text in settings["queries"]:
         # Flickr answers differently each time, so the saved list is what makes a set repeatable.

@@ -69,7 +69,7 @@ def warnings(provenance: Provenance, selection: Index) -> list[str]:
         )
     if "ddrm" in provenance["runs"]:
         found.append(
-            "ddrm works at its network's own size (256 px unless you chose another) and is resized. "
+            "ddrm works at its network's own size (256 px by default) and is resized. "
             "It does only linear tasks; the others are marked n/a."
         )
     return found

@@ -83,10 +83,10 @@ class Figures:
         results = self.tasks[task]
         if run == "target":
             entry = results.targets.entries.get(self.image)
-            path = entry and entry.folder / "target.png"
+            path = entry.folder / "target.png" if entry else None
         else:
             picture = results.pictures.get(run, {}).get(phase, {}).get(self.image)
-            path = picture and picture.path
+            path = picture.path if picture else None
         try:
             return [(label, read_image(path))] if path else []
         except InputError:  # the report lists it among the missing scores

@@ -69,16 +69,17 @@ def load_inception(kind: str, weights: Path, device: torch.device) -> Network:
         network.load_state_dict({k: v for k, v in load_file(path).items() if "AuxLogits" not in k})
         network.fc = nn.Identity()  # type: ignore[assignment]
     network.eval().requires_grad_(False)
-    for layer in list(network.modules()):
+    layers: list[Any] = list(network.modules())
+    for layer in layers:
         if hasattr(layer, "conv") and hasattr(layer, "bn"):  # one pass over memory instead of two
-            layer.conv, layer.bn = nn.utils.fuse_conv_bn_eval(layer.conv, layer.bn), nn.Identity()  # type: ignore[arg-type]
+            layer.conv, layer.bn = nn.utils.fuse_conv_bn_eval(layer.conv, layer.bn), nn.Identity()
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def crop_statistics(
     network: Network, files: Mapping[str, Path], settings: Mapping[str, Any], device: torch.device
 ) -> Gaussian:
-    """`settings["side"]` sets ground truth and predictions apart, so their crops are independent."""
+    """`settings["side"]` sets ground truth and predictions apart, for independent crops."""
     size, batch_size = settings["crop_size"], 125 if device.type == "cuda" else 4
 
     def features() -> Iterable[Tensor]:

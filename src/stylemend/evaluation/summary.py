@@ -13,6 +13,7 @@ from stylemend.spreadsheets import write_csv
 from stylemend.store import Index, digest, write_json
 
 COLUMNS = ["method", "task", "phase", "image", "metric", "value"]
+HOW = ("settings", "software", "hardware")
 LIBRARIES = ("numpy", "pillow", "snakemake", "torch")
 
 
@@ -36,14 +37,9 @@ def write_provenance(
     for task in settings["tasks"]:
         for run, index in read_runs(restored, task).items():
             for entry in index.entries.values():
-                how = {
-                    k: entry.info[k]
-                    for k in ("settings", "software", "hardware")
-                    if k in entry.info
-                }
-                runs.setdefault(run, {}).setdefault(digest(how), {**how, "images": 0})[
-                    "images"
-                ] += 1
+                way: dict[str, Any] = {key: entry.info[key] for key in HOW if key in entry.info}
+                ways = runs.setdefault(run, {})
+                ways.setdefault(digest(way), way | {"images": 0})["images"] += 1
     content = {
         **settings,
         "software": {"stylemend": __version__, **{name: version(name) for name in LIBRARIES}},

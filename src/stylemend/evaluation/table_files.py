@@ -52,10 +52,8 @@ def write_table(table: Table, folder: Path, context: str) -> None:
 def latex(table: Table, context: str) -> str:
     """Needs the packages booktabs and adjustbox."""
     width = len(table.columns)
-    groups = [
-        rf"\multicolumn{{{width}}}{{c}}{{{METRICS[m][0]} $\{'up' if m == 'psnr' else 'down'}arrow$}}"
-        for m in table.metrics
-    ]
+    arrows = {m: r"$\uparrow$" if m == "psnr" else r"$\downarrow$" for m in table.metrics}
+    groups = [rf"\multicolumn{{{width}}}{{c}}{{{METRICS[m][0]} {arrows[m]}}}" for m in arrows]
     labels = [_escape(column.label) for column in table.columns] * len(table.metrics)
     body = [
         _line(_escape(task), [_cell(cell, m) for m, cells in row.items() for cell in cells])

@@ -56,7 +56,7 @@ class Placement(Degradation):
 
 
 class _Warp(torch.autograd.Function):
-    """A rotation's transpose is the rotation back, which unlike autograd's is repeatable on CUDA."""
+    """A rotation's transpose is the rotation back. Unlike autograd's, it is repeatable on CUDA."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, placement: Placement) -> Tensor:

@@ -97,8 +97,8 @@ class Prior(nn.Module):
         """Float32 images (B, 3, side, side) near [0, 1], unclamped. Layers compute in `dtype`.
 
         The latent is in W (B, D), W+ (B, L, D), or W++: either (B, L, R, D), or packed as
-        (B, sum(rows), D), which leaves out the rows that no filter reads. `noise` replaces the stored
-        maps, and `offsets` displace the features of some sides.
+        (B, sum(rows), D), which leaves out the rows that no filter reads. `noise` replaces the
+        stored maps, and `offsets` displace the features of some sides.
         """
         return (
             self(self._per_layer(latent), noise or self.noise_maps(), dtype, offsets or {}) / 2

@@ -1,5 +1,6 @@
 """Making a step fast without changing what it computes."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -25,6 +26,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function` with fused kernels, cached on disk for later jobs."""
     import torch._dynamo
 
+    warnings.filterwarnings("ignore", "TensorFloat32")  # float32 is meant where we ask for it
     torch._dynamo.config.recompile_limit = 64  # one version per scale and batch size
     torch._dynamo.config.suppress_errors = True  # without a compiler: warn, and run as written
     return torch.compile(function, dynamic=False, options={"deterministic": True})

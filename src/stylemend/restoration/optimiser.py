@@ -33,7 +33,7 @@ class NormalisedDescent:
 
 
 class Adam:
-    """PyTorch's Adam with a rate for each step, all kept on the device so that it can be replayed."""
+    """PyTorch's Adam with a rate for each step, kept on the device so that it can be replayed."""
 
     def __init__(self, variables: Sequence[Tensor], rates: Tensor) -> None:
         device = variables[0].device

@@ -47,7 +47,7 @@ class Problem:
         return self.degradation.model(images, self.drawn, self.draws)
 
     def render(self, latent: Tensor, **changes: Any) -> Tensor:
-        """The prior's images at the working resolution, on the fast path. See `Prior.synthesize`."""
+        """`Prior.synthesize` at the working resolution, on the fast path."""
         images = self.models.prior.synthesize(latent, dtype=self.models.dtype, **changes)
         return area_resize(images, self.resolution)
 

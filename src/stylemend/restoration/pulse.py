@@ -64,7 +64,7 @@ def geodesic_term(w: Tensor) -> Tensor:
 
 
 def schedule(steps: int) -> Tensor:
-    """The rate's factor at each step: 0.1 up to 1 and back, then down to 0.001 in the last tenth."""
+    """The rate's factor: 0.1 up to 1 and back, then down to 0.001 in the last tenth."""
     t = torch.arange(steps) / steps
     return torch.where(t < 0.9, 1 - 0.9 * (2 * t / 0.9 - 1).abs(), 0.1 - 0.99 * (t - 0.9))
 

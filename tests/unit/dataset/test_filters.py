@@ -99,8 +99,14 @@ def lab(*colours):
 
 @pytest.mark.parametrize(
     ("colour", "natural"),
-    [((246, 222, 205), True), ((198, 134, 96), True), ((58, 38, 30), True)]
-    + [((90, 110, 200), False), ((80, 170, 90), False), ((220, 30, 40), False)],
+    [
+        ((246, 222, 205), True),
+        ((198, 134, 96), True),
+        ((58, 38, 30), True),
+        ((90, 110, 200), False),
+        ((80, 170, 90), False),
+        ((220, 30, 40), False),
+    ],
 )
 def test_coloured_light_is_unnatural_and_no_skin_tone_is(colour, natural):
     assert (measurements.colour_cast(lab(colour)) <= THRESHOLDS["max_colour_cast"]) == natural
