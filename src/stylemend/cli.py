@@ -35,6 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--aligned", action="store_true", help="the photos are square FFHQ-style crops of one face")
     add("--scale", type=int, metavar="N", help="enlarge the result N times, from 1 (default) to 8")
+    add("--colour", action="store_true", help="guess colours for a black-and-white or sepia face")
 
     add = restore.add_argument_group(
         "damage, worked out from each photo unless you give it"

@@ -9,6 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from stylemend import plugins, schema, tasks
+from stylemend.dataset.sources import RESULTS_MARK
 from stylemend.errors import InputError
 from stylemend.methods import BUILT_IN
 from stylemend.store import file_digest
@@ -34,6 +35,7 @@ def load(changes: Mapping[str, Any], defaults_file: str | Path | None = None) ->
         raise InputError("\n".join(lines)) from None
     _expand_paths(config)
     _check_dataset(config["dataset"])
+    _check_results(Path(config["results"]), config["dataset"]["path"])
     _check_methods(config)
     config["tasks"] = _spell_out("tasks", config["tasks"], config)
     config["only"] = {m: _spell_out(f"only.{m}", t, config) for m, t in config["only"].items()}
@@ -109,6 +111,20 @@ def _check_dataset(dataset: Config) -> None:
         _refuse("dataset.path", f"it is needed when dataset.source is {source}.")
     elif not (Path(path).is_dir() if source == "folder" else Path(path).is_file()):
         _refuse("dataset.path", f"there is no {source} at {path}.")
+
+
+def _check_results(results: Path, dataset_path: str | None) -> None:
+    """Snakemake deletes a job's outputs before it starts, so they must be ours."""
+    if (
+        dataset_path
+        and Path(dataset_path).resolve() == (results / "dataset/manifest.json").resolve()
+    ):
+        _refuse("dataset.path", "this run would overwrite it. Copy it out of the results first.")
+    taken = [
+        name for name in ("report", "metrics.csv", "dataset/review") if (results / name).exists()
+    ]
+    if taken and not any((results / ours).exists() for ours in (RESULTS_MARK, "dataset/faces")):
+        _refuse("results", f"{results / taken[0]} is not stylemend's. Choose another folder.")
 
 
 def _check_methods(config: Config) -> None:

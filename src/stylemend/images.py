@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
 from stylemend.errors import InputError
 
@@ -16,6 +16,16 @@ SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", "
 UNSUPPORTED_SUFFIXES = {".heic", ".heif"}
 MAX_PIXELS = 210_000_000  # phone cameras reach 200 megapixels
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+EXIF_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -51,23 +61,37 @@ def opened(path: Path) -> Iterator[Image.Image]:
 def read_image(path: Path) -> np.ndarray:
     """Any photo, upright and in sRGB. Alpha is dropped."""
     with opened(path) as image:
-        return np.array(to_srgb(ImageOps.exif_transpose(image)))
+        return np.array(to_srgb(upright(image)))
+
+
+def upright(image: Image.Image, unless_tagged: int = 1) -> Image.Image:
+    """Turned as its EXIF says. Pillow's own function fails on other, malformed tags."""
+    image.load()
+    turn = EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, unless_tagged))
+    return image if turn is None else image.transpose(turn)
+
+
+def colour_profile(image: Image.Image) -> tuple[ImageCms.ImageCmsProfile, str] | None:
+    """The embedded profile and its mode. Like viewers, ignore one that is damaged or misplaced."""
+    try:
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info.get("icc_profile") or b""))
+    except OSError:
+        return None
+    mode = {"CMYK": "CMYK", "GRAY": "L"}.get(profile.profile.xcolor_space.strip(), "RGB")
+    has = "CMYK" if image.mode == "CMYK" else Image.getmodebase(image.mode).replace("P", "RGB")
+    return (profile, mode) if mode == has else None
 
 
 def to_srgb(image: Image.Image) -> Image.Image:
-    embedded = image.info.get("icc_profile")
+    embedded = colour_profile(image)
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit values
         image = Image.fromarray(to_bytes(np.asarray(image) / 65535))
     elif image.mode == "F":
         image = Image.fromarray(to_bytes(np.asarray(image)))
-    if embedded:
-        profile = ImageCms.ImageCmsProfile(io.BytesIO(embedded))
-        mode = {"CMYK": "CMYK", "GRAY": "L"}.get(profile.profile.xcolor_space.strip(), "RGB")
-        # Converters often leave a CMYK or grey profile on an RGB file; viewers ignore it.
-        if mode == "RGB" or image.mode.startswith(mode):
-            srgb = ImageCms.createProfile("sRGB")
-            return ImageCms.buildTransform(profile, srgb, mode, "RGB").apply(image.convert(mode))
-    return image.convert("RGB")
+    if embedded is None:
+        return image.convert("RGB")
+    profile, mode = embedded
+    return ImageCms.buildTransform(profile, SRGB, mode, "RGB").apply(image.convert(mode))
 
 
 def to_bytes(values: np.ndarray) -> np.ndarray:

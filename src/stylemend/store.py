@@ -171,14 +171,14 @@ def _beside(index: Path, relative: str) -> Path:
 
 
 def is_intact(path: Path) -> bool:
-    """Whether everything that an index lists is still there."""
+    """Whether everything that an index lists is still there, and unchanged since it was written."""
     try:
-        content = read_json(path)
-    except json.JSONDecodeError:
+        content, written = read_json(path), path.stat().st_mtime_ns
+        watched = content["watch"].items()
+        return all(signature(_beside(path, file)) == was for file, was in watched) and all(
+            _beside(path, f"{entry['folder']}/{file}").stat().st_mtime_ns <= written
+            for entry in content["entries"].values()
+            for file in (RECORD, *entry["hashes"])
+        )
+    except (FileNotFoundError, json.JSONDecodeError):
         return False
-    watched = content["watch"].items()
-    return all(signature(_beside(path, file)) == was for file, was in watched) and all(
-        _beside(path, f"{entry['folder']}/{file}").exists()
-        for entry in content["entries"].values()
-        for file in (RECORD, *entry["hashes"])
-    )

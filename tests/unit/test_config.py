@@ -85,3 +85,15 @@ def test_opencv_needs_no_libgl():
     import cv2
 
     assert re.search(r"GUI:\s+NONE", cv2.getBuildInformation())
+
+
+def test_a_run_may_not_overwrite_what_is_not_its_own(tmp_path):
+    (tmp_path / "dataset").mkdir()
+    (manifest := tmp_path / "dataset" / "manifest.json").touch()
+    with pytest.raises(InputError, match="would overwrite it"):
+        config.load(
+            {"results": str(tmp_path), "dataset": {"source": "manifest", "path": str(manifest)}}
+        )
+    (tmp_path / "report").mkdir()
+    with pytest.raises(InputError, match="report is not stylemend's"):
+        config.load({"results": str(tmp_path)})

@@ -4,8 +4,8 @@ import zlib
 import numpy as np
 import pytest
 import torch
-from helpers import portrait
-from PIL import Image, ImageCms
+from helpers import portrait, swapped_profile
+from PIL import Image
 
 from stylemend.errors import InputError
 from stylemend.images import encode, list_images, read_image, to_bytes
@@ -13,12 +13,6 @@ from stylemend.tensors import to_images
 
 RGB = Image.fromarray(portrait())
 GREY = RGB.convert("L")
-
-
-def swapped_profile():
-    """sRGB with its red and blue primaries exchanged."""
-    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    return profile.replace(b"rXYZ", b"----").replace(b"bXYZ", b"rXYZ").replace(b"----", b"bXYZ")
 
 
 @pytest.mark.parametrize(
@@ -30,6 +24,7 @@ def swapped_profile():
         ("16-bit.tiff", Image.fromarray(np.asarray(GREY) * np.uint16(257)), {}, GREY),
         ("palette.png", RGB.quantize(), {}, RGB.quantize()),
         ("alpha.webp", RGB.convert("RGBA"), {"lossless": True}, RGB),
+        ("bad-profile.png", RGB, {"icc_profile": b"damaged"}, RGB),
         ("cmyk.tiff", RGB.convert("CMYK"), {}, RGB),
         (
             "profile.png",
@@ -47,6 +42,14 @@ def test_every_kind_of_file_gives_the_plain_pixels(tmp_path, name, stored, optio
 def test_exif_orientation_is_applied(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
+    RGB.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "a.png", exif=exif)
+    assert np.array_equal(read_image(tmp_path / "a.png"), RGB)
+
+
+def test_other_malformed_exif_tags_do_not_matter(tmp_path):
+    orientation = struct.pack(">HHIHH", 0x0112, 3, 1, 6, 0)
+    resolution_as_text = struct.pack(">HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0MM\0*\0\0\0\x08\0\x02" + orientation + resolution_as_text + bytes(4)
     RGB.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "a.png", exif=exif)
     assert np.array_equal(read_image(tmp_path / "a.png"), RGB)
 

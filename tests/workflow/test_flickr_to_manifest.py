@@ -54,7 +54,7 @@ def test_from_flickr_to_a_set_and_back_from_its_manifest(tmp_path, weights):
         assert (len(flickr.searches), len(flickr.downloads)) == requests
         assert (folder / "review.csv").read_bytes() == review
 
-        audit = pd.read_csv(folder / "audit.csv", index_col="file").fillna("")
+        audit = pd.read_csv(folder / "audit.csv", index_col="file", keep_default_na=False)
         reasons = audit.reasons.to_dict()
         assert {reasons.pop("flickr-1"), reasons.pop("flickr-4")} == {"", "duplicate"}
         assert reasons == {
@@ -63,7 +63,7 @@ def test_from_flickr_to_a_set_and_back_from_its_manifest(tmp_path, weights):
             "flickr-6": "",
             "flickr-7": "no face",
             "flickr-8": "unavailable: no size is offered",
-            "flickr-9": "black-and-white",
+            "flickr-9": "black-and-white; duplicate",
         }
         assert set(audit.obstructed) == {"not checked"}
         assert "<script>" not in (folder / "review" / "index.html").read_text()

@@ -12,7 +12,7 @@ from project import Project
 from stylemend.weights import REGISTER
 
 PAPER = ROOT / "configs" / "paper.yaml"
-FIGURES = "dataset levels phases sweeps ablations ddrm errors composed crops split losses"
+FIGURES = "dataset levels methods phases sweeps ablations ddrm errors composed crops split losses"
 
 
 def jobs(output, rule):

@@ -66,12 +66,13 @@ def test_a_new_version_of_an_algorithm_is_recomputed(finished):
     assert finished.recomputed("restore") == RESTORED
 
 
-def test_deleted_results_come_back_the_same(finished, undisturbed):
+def test_deleted_and_damaged_results_come_back_the_same(finished, undisturbed):
     deleted = ["restored/robust/NP/2.png/W.png", "targets/NP/0.png/mask.png", "dataset/audit.csv"]
     deleted += ["report/tables/accuracy.csv", "metrics.csv"]
     for file in deleted:
         (finished.results / file).unlink()
-    assert finished.recomputed() == ["restored/robust/NP/2.png", "targets/NP/0.png"]
+    (finished.results / "restored/robust/NP/1.png/final.png").write_bytes(b"damaged")
+    assert finished.recomputed() == [*RESTORED[1:], "targets/NP/0.png"]
     for file in deleted:
         assert (finished.results / file).read_bytes() == (undisturbed.results / file).read_bytes()
 

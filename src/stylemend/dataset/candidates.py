@@ -1,6 +1,7 @@
 """The `align` stage: every face of every photo, aligned and measured, photos in parallel."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -33,8 +34,10 @@ def align_photos(
     if pending and settings["detector"] in ("dlib", "facexlib"):
         faces.load_detector(settings["detector"], weights)  # so that a fault shows once, and early
         faces.load_detector.cache_clear()
+    if pending and settings["nudity_detector"]:
+        faces.load_nudity_detector()
     progress = Progress(len(pending))
-    with ProcessPoolExecutor(workers, get_context("spawn"), cv2.setNumThreads, (1,)) as pool:
+    with ProcessPoolExecutor(workers, get_context("spawn"), _use_one_core) as pool:
         results = pool.map(partial(_align_photo, settings, weights, store), pending)
         for done, ((name, _, _), result) in enumerate(zip(pending, results, strict=True)):
             if isinstance(result, str):
@@ -44,6 +47,11 @@ def align_photos(
                 index.entries[name] = result
             progress.update(done + 1, "aligning")
     return index
+
+
+def _use_one_core() -> None:
+    cv2.setNumThreads(1)
+    os.environ["OMP_NUM_THREADS"] = "1"  # for torch, which only facexlib imports, and later
 
 
 def _align_photo(

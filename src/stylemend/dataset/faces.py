@@ -133,7 +133,7 @@ def load_nudity_detector() -> Any:
     try:
         from nudenet import NudeDetector
     except ImportError as error:
-        raise ModuleNotFoundError("dataset.nudity_detector needs the `nudity` extra.") from error
+        raise InputError("dataset.nudity_detector needs the `nudity` extra.") from error
     return NudeDetector()
 
 

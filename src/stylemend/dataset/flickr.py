@@ -109,7 +109,7 @@ class Search:
         try:
             return self.client.get(self.settings["endpoint"], _read_page, query)
         except Gone as error:
-            raise InputError(f"Flickr refused the search: {error}.") from None
+            raise InputError(f"There is no search at dataset.flickr.endpoint: {error}.") from None
 
 
 def _read_page(content: bytes) -> dict[str, Any]:
@@ -153,10 +153,10 @@ def collect_flickr(settings: Mapping[str, Any], pause: float, folder: Path) -> I
         if not (url := largest_size(hit)):
             index.failures[name] = "unavailable: no size is offered"
             continue
-        entry = index.entries[name] = download(client, store, name, url)
-        if "gone" in entry.info:
-            index.failures[name] = f"unavailable: {entry.info['gone']}"
+        if isinstance(entry := download(client, store, name, url), str):
+            index.failures[name] = f"unavailable: {entry}"
             continue
+        index.entries[name] = entry
         credit = Credit(
             source=url,
             title=str(hit.get("title", "")),

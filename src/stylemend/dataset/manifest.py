@@ -59,19 +59,19 @@ def collect_manifest(manifest: Path, local_photos: Path, pause: float, folder: P
     for face in read_manifest(manifest):
         by_photo.setdefault(face["photo"], []).append(face)
     photos, index, client = {}, Index(), Client(pause)
-    progress = Progress(len(by_photo))
+    store, progress = Store(folder / "photos"), Progress(len(by_photo))
     for done, (name, faces) in enumerate(by_photo.items()):
         progress.update(done, "collecting")
         credit = Credit(**{key: faces[0][key] for key in asdict(Credit(""))})
         if credit.source in ("sample", "folder"):
             path = sample_path(name) if credit.source == "sample" else local_photos / name
-            absence = f"it is not in {local_photos} (see dataset.photos)"
+        elif isinstance(entry := download(client, store, name, credit.source), str):
+            index.failures[name] = f"vanished: {entry}"
+            continue
         else:
-            entry = download(client, Store(folder / "photos"), name, credit.source)
-            index.entries[name] = entry
-            path, absence = entry.folder / "photo", entry.info.get("gone", "")
+            index.entries[name], path = entry, entry.folder / "photo"
         if not path.is_file():
-            index.failures[name] = f"vanished: {absence}"
+            index.failures[name] = f"vanished: it is not in {local_photos} (see dataset.photos)"
         elif file_digest(path) != faces[0]["sha256"]:
             index.failures[name] = "changed: its hash is not the manifest's"
         else:

@@ -10,12 +10,15 @@ import requests
 
 from stylemend import __version__
 from stylemend.errors import InputError
-from stylemend.logs import log
+from stylemend.logs import duration, log
 from stylemend.store import Entry, Store, digest
 
 ATTEMPTS = 8
 LONGEST_WAIT = 3600
+MAX_FAILURES_IN_A_ROW = 5  # then it is the server or the network, and not the photos
 MAX_BYTES = 250_000_000  # Flickr takes uploads of up to 200 MB
+
+RESUME = "Run again later to resume."
 
 T = TypeVar("T")
 
@@ -29,7 +32,11 @@ class Transient(Exception):
 
 
 class Gone(Exception):
-    """The server will not give us this file, now or later."""
+    """The file no longer exists, or is of no use."""
+
+
+class Failed(InputError):
+    """It did not work this time, and may another day."""
 
 
 class Client:
@@ -37,6 +44,7 @@ class Client:
 
     def __init__(self, pause: float) -> None:
         self.pause, self.session = pause, requests.Session()
+        self.failures_in_a_row = 0
         self.session.headers["User-Agent"] = f"stylemend/{__version__}"
 
     def get(
@@ -51,12 +59,11 @@ class Client:
                 cause = str(error)
                 wait = self.pause * 2**attempt if error.wait is None else error.wait
             if wait > LONGEST_WAIT:
-                cause += f", and it asks us to wait {wait / 3600:.1f} hours"
-            if attempt == ATTEMPTS or wait > LONGEST_WAIT:
-                break
-            log.info("%s; trying again in %.0f s.", cause, wait)
-            time.sleep(wait)
-        raise InputError(f"The server keeps failing: {cause}. Run again later to resume.")
+                raise InputError(f"The server asks us to wait {duration(wait)}. {RESUME}")
+            if attempt < ATTEMPTS:
+                log.info("%s; trying again in %.0f s.", cause, wait)
+                time.sleep(wait)
+        raise Failed(f"The server keeps failing: {cause}.")
 
     def _once(self, url: str, query: Mapping[str, Any] | None) -> bytes:
         try:
@@ -64,8 +71,12 @@ class Client:
                 status = f"HTTP {reply.status_code}"
                 if reply.status_code in (408, 429) or reply.status_code >= 500:
                     raise Transient(status, _seconds(reply.headers.get("Retry-After")))
-                if not reply.ok or "photo_unavailable" in reply.url:  # Flickr's placeholder
-                    raise Gone(status if not reply.ok else "withdrawn")
+                if reply.status_code in (404, 410):
+                    raise Gone(status)
+                if "photo_unavailable" in reply.url:  # Flickr's placeholder
+                    raise Gone("withdrawn")
+                if not reply.ok:
+                    raise Failed(f"The server refused: {status}.")
                 content = bytearray()
                 for chunk in reply.iter_content(1 << 20):
                     content += chunk
@@ -94,11 +105,18 @@ def read_photo(content: bytes) -> bytes:
     return content
 
 
-def download(client: Client, store: Store, name: str, url: str) -> Entry:
-    """The photo's entry. One that is gone is recorded as such, and not asked for again."""
-    if entry := store.get(name, digest(url)):
-        return entry
-    try:
-        return store.put(name, digest(url), {"photo": client.get(url, read_photo)})
-    except Gone as error:
-        return store.put(name, digest(url), {}, gone=str(error))
+def download(client: Client, store: Store, name: str, url: str) -> Entry | str:
+    """The photo's entry, or why there is none. Only one that is gone is not asked for again."""
+    if not (entry := store.get(name, digest(url))):
+        try:
+            entry = store.put(name, digest(url), {"photo": client.get(url, read_photo)})
+        except Gone as error:
+            entry = store.put(name, digest(url), {}, gone=str(error))
+        except Failed as error:
+            client.failures_in_a_row += 1
+            if client.failures_in_a_row == MAX_FAILURES_IN_A_ROW:
+                raise InputError(f"{error} {RESUME}") from None
+            log.warning("%s: %s `--forcerun collect_photos` tries it again.", name, error)
+            return str(error)
+        client.failures_in_a_row = 0
+    return entry.info.get("gone") or entry

@@ -1,5 +1,6 @@
 """N: photon noise with dead pixels. Also additive Gaussian noise, for the comparison with DDRM."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,23 @@ def soft_clamp(x: Tensor) -> Tensor:
     return with_slope(x.clamp(0, 1), x, 2 * sigmoid * (1 - sigmoid))
 
 
+def poisson_quantiles(image: np.ndarray, photons: float, uniform: np.ndarray) -> np.ndarray:
+    """Photon counts, capped at white, from exactly one draw for each value.
+
+    `rng.poisson` takes a number of draws that depends on the image. Fidelity needs two images to
+    get the same noise from the same seed.
+    """
+    levels, counts = np.arange(256)[:, None], np.arange(1, math.ceil(photons))
+    mean = levels / 255 * photons
+    chances = np.cumprod(np.hstack([np.exp(-mean), mean / counts]), axis=1)
+    # Each level's distribution function is shifted into an interval of its own, for one search.
+    table = chances.cumsum(1).clip(max=1) + levels
+    return (
+        np.searchsorted(table.ravel(), image + uniform, "right")
+        - image.astype(int) * table.shape[1]
+    )
+
+
 def overshoot(mean: Tensor, deviation: Tensor | float) -> Tensor:
     """The mean of max(0, v) for a normal v: what clamping cuts off."""
     z = mean / deviation
@@ -32,7 +50,7 @@ class PhotonNoise(Degradation):
     dead_share: float
 
     def apply(self, image: np.ndarray, drawn: Parameters, rng: np.random.Generator) -> np.ndarray:
-        counts = rng.poisson(image / 255 * self.photons)
+        counts = poisson_quantiles(image, self.photons, rng.random(image.shape))
         alive = rng.random((*image.shape[:2], 1)) > self.dead_share
         return to_bytes(alive * counts / self.photons)
 

@@ -57,14 +57,16 @@ class Figures:
     def __iter__(self) -> Iterator[Figure]:
         method, large = self.method, min(self.resolution * 2, 1024)
         ablations = [m for m in self.settings["methods"] if m in self.settings["variants"]]
-        masked = [t for t in self.tasks if t.startswith(("uncropping", "gaussian"))]
+        rivals = [m for m in self.settings["methods"] if m not in ("robust", *ablations)]
+        linear = [t for t in self.tasks if t.startswith(("uncropping", "gaussian"))]
         for name, caption, rows, side in (
             ("dataset", "The test set, up to 100 images.", self._dataset(), 128),
             ("levels", "Degradation levels, with the left eye magnified.", self._levels(), SIDE),
+            ("methods", "Each method's result.", self._compare(rivals, self._some_tasks()), SIDE),
             ("phases", "The end of each phase of robust.", self._phases(), SIDE),
             ("sweeps", "The baselines' grids; * marks the chosen setting.", self._sweeps(), SIDE),
             ("ablations", "Ablations of robust.", self._compare(ablations, self.tasks), SIDE),
-            ("ddrm", "The comparison with DDRM.", self._compare(["ddrm"], masked), SIDE),
+            ("ddrm", "The comparison with DDRM.", self._compare(["ddrm"], linear), SIDE),
             ("errors", f"How {method}'s result, degraded again, fits.", self._errors(), SIDE),
             ("composed", f"Composed tasks, restored by {method}.", self._composed(), SIDE),
             ("crops", f"The top-left corner of {method}'s results.", self._crops(), SIDE),

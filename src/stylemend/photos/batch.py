@@ -56,9 +56,10 @@ def restore_photos(
             try:
                 _restore(photo, folder / name, name, store, chosen, device)
                 outcomes.append(Outcome(photo, output=folder / name))
-            except (InputError, OSError) as error:
-                outcomes.append(Outcome(photo, error=str(error)))
-                log.error("  not restored: %s", error)
+            except Exception as error:  # whatever it is, it must not cost the other photos
+                cause = str(error) if isinstance(error, InputError) else repr(error)
+                outcomes.append(Outcome(photo, error=cause))
+                log.error("  not restored: %s", cause)
         _write_page(folder, store, outcomes)
     return outcomes
 
@@ -98,7 +99,9 @@ def _restore(
 ) -> None:
     if not photo.is_file():
         raise InputError("there is no such file")
-    mask, original = files.mask_for(photo, options.mask), file_digest(photo)
+    mask, original = files.mask_for(name, options.mask), file_digest(photo)
+    if options.mask:
+        log.info("  mask: %s", mask or f"none in {options.mask} is named like it")
     settings = asdict(options) | {
         "mask": mask and file_digest(mask),
         "device": None,
@@ -120,7 +123,7 @@ def _restore(
 
     photograph = files.read_photograph(photo, mask)
     restored = restore_photograph(photograph, options, device)
-    content = files.encode_like(name, restored.after, photograph.alpha)
+    content = files.encode_result(name, restored.after, photograph)
     before = read_image(photo)
     previews = {"0-before.jpg": _preview(before), "0-after.jpg": _preview(restored.after)}
     for number, quad in enumerate(restored.quads, 1):

@@ -71,11 +71,13 @@ def estimate(photo: Photograph, quad: np.ndarray, options: Options) -> Damage:
 
 
 def _jpeg(read: Quantisation | None, options: Options) -> Quantisation | None:
+    if options.jpeg_quality == 100:
+        return None
     jpeg = read
     if options.jpeg_quality:
         layout = read.subsampling if read else CHROMA["420"]
         jpeg = replace(pillow_quantisation(options.jpeg_quality), subsampling=layout)
-    if jpeg is None or jpeg.luma_table[0] < VISIBLE_JPEG_STEP:
+    if jpeg is None or (jpeg is read and jpeg.luma_table[0] < VISIBLE_JPEG_STEP):
         return None
     return replace(jpeg, subsampling=CHROMA[options.chroma]) if options.chroma else jpeg
 
@@ -97,7 +99,10 @@ def noise_level(pixels: np.ndarray, scratches: np.ndarray) -> float:
 
 
 def estimate_softness(face: np.ndarray, noise: float) -> float:
-    """The least shrinking after which the face is as crisp as a good photograph."""
+    """The least shrinking after which the face is as crisp as a good photograph.
+
+    It errs low, which does little harm; too high a value would throw real detail away.
+    """
     side = min(face.shape[:2])
     if noise:  # its steep slopes would pass for edges
         face = cv2.bilateralFilter(face, 7, 4 * noise, 2)
@@ -105,8 +110,6 @@ def estimate_softness(face: np.ndarray, noise: float) -> float:
     for softness in possible:
         shrunk = resize(face[:side, :side], round(side / softness)).astype(np.float32)
         grey = cv2.cvtColor(shrunk, cv2.COLOR_RGB2GRAY)
-        # Left at its size it need only pass; shrunk, a sharp photo has more detail than that.
-        detailed = DETAILED if softness < 2 else 1.4 * DETAILED
-        if measurements.sharpness(grey) >= SHARP and measurements.fine_detail(grey) >= detailed:
+        if measurements.sharpness(grey) >= SHARP and measurements.fine_detail(grey) >= DETAILED:
             return softness
     return max(possible, default=1)

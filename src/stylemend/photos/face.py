@@ -15,7 +15,7 @@ from stylemend.logs import Progress
 from stylemend.photos.damage import Damage
 from stylemend.photos.files import Photograph
 from stylemend.photos.options import Options
-from stylemend.photos.stages import Placement, Softening, Toning
+from stylemend.photos.stages import Placement, Softening, Toning, brightness
 from stylemend.restoration import robust_plus
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
@@ -88,6 +88,9 @@ def restore_face(
     guess = Composition((placement, *tone)).expected(face, {})
     result = robust_plus.reconcile(guess, _stages(damage, window.side, scale, device), evidence, {})
     result = Composition(tuple(tone)).expected(result, {})
+    if tone and options.colour:
+        coloured = placement.expected(face, {})
+        result = brightness(result) + coloured - brightness(coloured)
 
     window = window.scaled(scale)
     weight = 1.0 if options.aligned else placement.feathered

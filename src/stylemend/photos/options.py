@@ -14,6 +14,7 @@ class Options:
     mask: str | Path | None = None
     aligned: bool = False
     scale: int = 1
+    colour: bool = False
     face_resolution: int | None = None
     noise: float | None = None
     jpeg_quality: int | None = None

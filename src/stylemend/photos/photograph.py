@@ -19,7 +19,7 @@ from stylemend.photos import damage
 from stylemend.photos.face import restore_face
 from stylemend.photos.files import Photograph
 from stylemend.photos.options import RESOLUTIONS, Options
-from stylemend.priors import fetch_prior
+from stylemend.priors import fetch_prior, load_prior
 from stylemend.restoration.acceleration import choose_dtype
 from stylemend.restoration.models import Models
 
@@ -45,7 +45,7 @@ def restore_photograph(photo: Photograph, options: Options, device: torch.device
     canvas = np.array(Image.fromarray(photo.pixels).resize(size, Image.Resampling.LANCZOS))
     result = Restored(canvas, [quad * options.scale for quad in quads])
     for number, (quad, found) in enumerate(zip(quads, damages, strict=True), 1):
-        if not found.is_visible and options.scale == 1:
+        if not (found.is_visible or options.scale > 1 or (options.colour and found.monochrome)):
             result.notes.append(f"{found}. Left as it is.")
             log.info("  face %d of %d: %s", number, len(quads), result.notes[-1])
             continue
@@ -88,7 +88,8 @@ def _choose(side: float, options: Options, folder: Path, device: torch.device) -
     prior = options.prior or ("ffhq" if on_gpu and has_ffhq else "mobilestylegan")
     affordable = [each for each in RESOLUTIONS if 256 <= each <= (1024 if on_gpu else 512)]
     resolution = next((each for each in affordable if each >= 0.85 * side), affordable[-1])
-    return str(prior), options.resolution or resolution
+    largest = weights.PRIORS.get(prior) or load_prior(prior).resolution
+    return str(prior), options.resolution or min(resolution, largest)
 
 
 @lru_cache(2)

@@ -95,7 +95,7 @@ class Toning(Degradation):
     @classmethod
     def of(cls, image: Tensor) -> "Toning":
         pixels = F.interpolate(image, 64, mode="area")[0].flatten(1).T.double().cpu()
-        grey = _brightness(pixels.T[None])[0].T
+        grey = brightness(pixels.T[None])[0].T
         powers = grey ** torch.arange(4)
         tint = torch.linalg.solve(
             powers.T @ powers + 1e-3 * torch.eye(4), powers.T @ (pixels - grey)
@@ -103,10 +103,10 @@ class Toning(Degradation):
         return cls(tint.float().to(image.device))
 
     def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
-        grey = _brightness(x)
+        grey = brightness(x)
         return grey + sum(c[:, None, None] * grey**n for n, c in enumerate(self.coefficients))
 
 
-def _brightness(x: Tensor) -> Tensor:
+def brightness(x: Tensor) -> Tensor:
     red, green, blue = x.split(1, dim=1)
     return 0.299 * red + 0.587 * green + 0.114 * blue

@@ -26,11 +26,15 @@ def import_predictions(targets: Index, all_names: list[str], source: Path, folde
             if len(matches) != 1:
                 raise InputError("several files match" if matches else "missing")
             key = digest(file_digest(matches[0]), targets.info["resolution"])
+            earlier = store.peek(name)
+            if earlier and earlier.key == key and earlier.info["target"] != target.hashes:
+                raise InputError(f"it was made for an earlier target. If not, delete {folder}")
             index.entries[name] = store.get(name, key) or store.put(
                 name,
                 key,
                 {"final.png": _checked(matches[0], targets.info["resolution"])},
                 phases=["final"],
+                target=target.hashes,
                 settings={"predictions": str(source)},
             )
         except InputError as error:

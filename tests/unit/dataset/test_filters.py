@@ -72,7 +72,7 @@ def test_each_awkward_photo_gets_its_reasons(outside_data, weights, tmp_path):
     photos = collect_folder(outside_data / "photos" / "wild")
     aligned = align_photos(photos, plan.align(CONFIG), weights, tmp_path / "faces", workers=2)
     audit(photos, aligned, plan.select(CONFIG | {"results": tmp_path}), tmp_path)
-    table = pd.read_csv(tmp_path / "audit.csv", index_col="file").fillna("")
+    table = pd.read_csv(tmp_path / "audit.csv", index_col="file", keep_default_na=False)
     assert table.reasons.to_dict() == {
         "cmyk.jpg": SMALL,
         "exif6_grey_two_faces.jpg": f"{SMALL}; {GREY}",

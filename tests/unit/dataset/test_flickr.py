@@ -66,7 +66,7 @@ def test_passing_troubles_are_waited_out(flickr):
     [
         (failure(100, f"Invalid API Key {KEY}"), "error 100.*Check FLICKR_API_KEY"),
         (failure(18, "Illogical arguments"), "error 18"),
-        ((403, {}, b""), "refused the search: HTTP 403"),
+        ((403, {}, b""), "refused: HTTP 403"),
         ((429, {"Retry-After": "Wed, 01 Jan 2098 00:00:00 GMT"}, b""), "asks us to wait"),
         (None, "keeps failing: ConnectionError"),
     ],
@@ -79,16 +79,22 @@ def test_lasting_errors_are_named_without_the_key(flickr, trouble, message):
 
 
 def test_downloading_resumes_photo_by_photo(flickr, tmp_path):
-    for number, content in enumerate([b"first", None, b"third"]):
-        flickr.add(QUERY, number, content)
-    flickr.troubles["/2_o.jpg"] = [(200, {"Content-Length": 99}, b"thi")] * web.ATTEMPTS
+    for number in range(8):
+        flickr.add(QUERY, number, None if number == 1 else b"photo")
+    flickr.troubles = {f"/{number}_o.jpg": [(403, {}, b"")] for number in range(2, 7)}
     with pytest.raises(InputError, match="resume"):
         collect_flickr(flickr.settings, 0, tmp_path)
     searches = len(flickr.searches)
     index = collect_flickr(flickr.settings, 0, tmp_path)
-    assert (
-        flickr.downloads == ["/0_o.jpg", "/1_o.jpg", "/2_o.jpg"]
-        and len(flickr.searches) == searches
-    )
+    assert flickr.downloads == [f"/{number}_o.jpg" for number in range(8)]
+    assert len(flickr.searches) == searches
     assert index.failures == {"flickr-1": "unavailable: HTTP 410"}
     assert index.info["photos"]["flickr-2"]["credit"]["licence"] == "CC BY 2.0"
+
+
+def test_one_stubborn_photo_is_skipped_and_tried_again_later(flickr, tmp_path):
+    for number in range(2):
+        flickr.add(QUERY, number, b"photo")
+    flickr.troubles["/0_o.jpg"] = [(200, {"Content-Length": 99}, b"cut")] * web.ATTEMPTS
+    assert list(collect_flickr(flickr.settings, 0, tmp_path).failures) == ["flickr-0"]
+    assert not collect_flickr(flickr.settings, 0, tmp_path).failures

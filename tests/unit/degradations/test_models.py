@@ -84,3 +84,10 @@ def test_a_stroke_ends_in_corner_regions_and_has_its_width(seed):
     outer = np.r_[:38, 62:100]
     assert mask.shape == (100, 100) and mask[np.ix_(outer, outer)].min() == 0
     assert np.pi * 4**2 / 4 < (1 - mask / 255).sum() < 8.3 * 150
+
+
+@pytest.mark.parametrize("task", ["denoising-XS", "denoising-XL", "gaussian-M"])
+def test_similar_images_get_the_same_noise_from_one_seed(task):
+    degradation, image = Composition.of(TASKS[task]), portrait().clip(60, 250)
+    a, b = (degradation.apply(x, {}, np.random.default_rng(0)) for x in (image, image + 2))
+    assert (b >= a).all() and (b - a).mean() < 2.5

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, jpeg, portrait
+from helpers import TINY, jpeg, portrait, swapped_profile
 from PIL import Image, ImageOps
 
 import stylemend
@@ -20,7 +20,7 @@ from stylemend.evaluation.metrics import Judges, psnr
 from stylemend.images import encode, read_image, resize, to_bytes
 from stylemend.photos import damage
 from stylemend.photos.face import Window
-from stylemend.photos.files import read_photograph
+from stylemend.photos.files import mask_for, read_photograph
 from stylemend.photos.options import Options
 from stylemend.photos.stages import Placement
 
@@ -93,6 +93,35 @@ def test_scale_enlarges_and_alpha_survives(restore):
     image = np.dstack([portrait(), alpha])
     assert np.array_equal(restore(image, **CROP)[..., 3], alpha)
     assert restore(image, "b.webp", scale=3, **CROP).shape == (192, 192, 4)
+
+
+def test_a_colour_profile_survives_and_gives_the_same_face(restore):
+    damaged = noisy(ASTRONAUT[:300], 12)
+    plain = restore(damaged, **QUICK)
+    swapped = restore(damaged[..., ::-1], "b.png", {"icc_profile": swapped_profile()}, **QUICK)
+    assert psnr(swapped[..., ::-1], plain) > 45
+    assert np.array_equal(swapped[260:], damaged[260:, :, ::-1])
+
+
+def test_colour_can_be_asked_for(restore):
+    result = restore(FACE.convert("L"), colour=True, aligned=True, prior=str(TINY), steps=3)
+    assert np.ptp(result, axis=2).mean() > 2
+
+
+@pytest.mark.parametrize(
+    ("result", "mask"),
+    [
+        ("a.jpg.png", "A_mask.png"),
+        ("x/1.png", "x/1.png"),
+        ("y/1.png", None),
+        ("b.jpg.png", "b.jpg.png"),
+    ],
+)
+def test_masks_in_a_folder_are_matched_by_name(tmp_path, result, mask):
+    (tmp_path / "x").mkdir()
+    for name in ("A_mask.png", "x/1.png", "b.png", "b.jpg.png"):
+        (tmp_path / name).touch()
+    assert mask_for(result, tmp_path) == (mask and tmp_path / mask)
 
 
 def test_other_kinds_of_file_give_the_same_face(restore):

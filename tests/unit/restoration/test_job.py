@@ -106,3 +106,6 @@ def test_predictions_are_matched_by_name_and_every_fault_is_listed(targets, tmp_
     with pytest.raises(InputError, match=r"(?s)2 predictions.*a.jpg.png: missing.*b.png.*32x32"):
         imported(**{"a.png": 64, "b.webp": 32})
     assert list(imported(**{"a.jpg.png": 64, "b.webp": 64}).entries) == NAMES
+    reseeded = targets_for(tmp_path, seed=1)
+    with pytest.raises(InputError, match="made for an earlier target"):
+        import_predictions(reseeded, NAMES, source, tmp_path / "out")

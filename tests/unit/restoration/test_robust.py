@@ -31,10 +31,14 @@ def test_fifteen_steps_follow_the_authors_trajectory(tiny, reference):
     in_use = torch.cat([rows[:, layer, :count] for layer, count in enumerate(tiny.prior.rows)], 1)
     latents = {"w": reference["fit/w"], "w_plus": reference["fit/w_plus"], "w_plus_plus": in_use}
     for phase, (space, latent) in zip(phases, latents.items(), strict=True):
-        # A change in the last bit can flip a ReLU, which moves a few W++ vectors by up to 3e-4.
-        assert_matches(phase.latent.detach(), latent, 5e-4 if phase.name == "W++" else 1e-4)
-        assert (phase.latent - latent).square().mean().sqrt() < 5e-5
-        assert_matches(phase.images, reference[f"fit/image_{space}"])
+        for actual, expected in (
+            (phase.latent, latent),
+            (phase.images, reference[f"fit/image_{space}"]),
+        ):
+            # By the last phase, rounding has flipped a ReLU: a few values are up to 3e-4 off, as
+            # they are when the whole run is done in float64.
+            assert_matches(actual.detach(), expected, 5e-4 if phase.name == "W++" else 1e-4)
+            assert (actual - expected).square().mean().sqrt() < 5e-5
     # The rows that we leave out never move in the authors' code.
     for layer, count in enumerate(tiny.prior.rows):
         assert (rows[:, layer, count:] == reference["fit/w_plus"][:, layer, None]).all()
