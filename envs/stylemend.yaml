@@ -1,7 +1,6 @@
 # For `snakemake --sdm conda`. Jobs import stylemend itself from the environment that starts them.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
