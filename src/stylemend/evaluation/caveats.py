@@ -55,11 +55,11 @@ def warnings(provenance: Provenance, selection: Index) -> list[str]:
         found.append("The prior may have been trained on these images, which flatters the scores.")
     elif like_ffhq and provenance["prior"] in ("ffhq", "mobilestylegan"):
         found.append(
-            f"{len(like_ffhq)} images are named like FFHQ's. If they are FFHQ's, they are in the "
+            f"Images named like FFHQ's: {len(like_ffhq)}. If they are FFHQ's, they are in the "
             "prior's training data, which flatters the scores."
         )
     if small := sum(face["size"] < 0.85 * provenance["resolution"] for face in faces.values()):
-        found.append(f"{small} faces were enlarged, so their ground truth is not sharp.")
+        found.append(f"Faces that were enlarged, so that their ground truth is not sharp: {small}.")
     if differing := selection.info["differing"]:
         found.append(f"These faces' pixels differ from the manifest's: {', '.join(differing)}.")
     if any("@" in run for run in provenance["runs"]):
