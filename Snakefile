@@ -17,3 +17,8 @@ rule all:
     default_target: True
     input:
         rules.report.input,
+
+
+onsuccess:
+    if Path(page := rules.write_report.output.page).exists():
+        logger.warning(f"The report is {page}")

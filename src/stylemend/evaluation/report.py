@@ -15,7 +15,6 @@ from stylemend.evaluation.summary import read_rows
 from stylemend.evaluation.table_files import METRICS, lines_of, write_table
 from stylemend.evaluation.tables import Scores, build_tables
 from stylemend.images import encode, read_image, resize
-from stylemend.logs import log
 from stylemend.pages import write_page
 from stylemend.store import Index, write_bytes
 
@@ -78,7 +77,6 @@ def write_report(
         unfolded=len(tasks) <= OPEN_TASKS,
         notice=selection.info["notice"],
     )
-    log.info("The report is %s", folder / "index.html")
 
 
 def _gallery(

@@ -39,13 +39,13 @@ def lines_of(cell: Cell, metric: str) -> list[str]:
 def write_table(table: Table, folder: Path, context: str) -> None:
     """`context` names the prior, data and settings."""
     rows = (
-        {"task": task, "metric": metric, **asdict(column), **asdict(cell)}
+        {"task": task, "metric": metric, **asdict(column), **asdict(cell), "context": context}
         for task, groups in table.rows.items()
         for metric, cells in groups.items()
         for column, cell in zip(table.columns, cells, strict=True)
     )
     columns = ["task", "metric", "method", "phase", *(field.name for field in fields(Cell))]
-    write_csv(folder / f"{table.name}.csv", columns, rows)
+    write_csv(folder / f"{table.name}.csv", [*columns, "context"], rows)
     write_bytes(folder / f"{table.name}.tex", latex(table, context).encode(errors="replace"))
 
 

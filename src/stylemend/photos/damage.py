@@ -56,7 +56,10 @@ def estimate(photo: Photograph, quad: np.ndarray, options: Options) -> Damage:
     )
     noise = options.noise
     if noise is None:
-        noise = round(noise_level(head, scratches), 1)
+        # A small face has too few flat blocks of its own, and its texture would pass for noise.
+        reach = max(0.5, 128 / size)
+        around = (measurements.window(x, quad, reach) for x in (photo.pixels, photo.damaged))
+        noise = round(noise_level(*around), 1)
         noise *= noise >= VISIBLE_NOISE
     softness = options.face_resolution and max(1.0, size / options.face_resolution)
     small = cv2.resize(head, (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
