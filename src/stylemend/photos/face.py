@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 import torch
@@ -85,12 +86,12 @@ def restore_face(
         face = _fit(reduced, quad, left, tone, models, options)
 
     placement = Placement(quad, window.side * scale, device)
-    guess = Composition((placement, *tone)).expected(face, {})
+    placed, toning = placement.expected(face, {}), Composition(tuple(tone))
+    guess = toning.expected(placed, {})
     result = robust_plus.reconcile(guess, _stages(damage, window.side, scale, device), evidence, {})
-    result = Composition(tuple(tone)).expected(result, {})
+    result = toning.expected(result, {})
     if tone and options.colour:
-        coloured = placement.expected(face, {})
-        result = brightness(result) + coloured - brightness(coloured)
+        result = brightness(result) + placed - brightness(placed)
 
     window = window.scaled(scale)
     weight = 1.0 if options.aligned else placement.feathered
@@ -119,7 +120,7 @@ def _fit(
     side, device = evidence.image.shape[-1], models.device
     placement = Placement(quad, side, device)
     degradation = Composition((placement, *tone, *_stages(damage, side, 1, device).stages))
-    progress, done = Progress(options.steps, interval=5), iter(range(1, 1 << 30))
+    progress, done = Progress(options.steps, interval=5), count(1)
 
     def report(*_: object) -> None:
         progress.update(next(done), "  fitting")
