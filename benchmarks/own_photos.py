@@ -13,12 +13,12 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from stylemend.dataset.align import align, face_quad, quad_side
-from stylemend.dataset.faces import load_detector
-from stylemend.evaluation.metrics import Judges
+from stylemend.faces.align import align, face_quad, quad_side
+from stylemend.faces.detect import load_detector
 from stylemend.images import read_image, resize
+from stylemend.metrics.case import Judges
 from stylemend.photos.files import output_name
-from stylemend.weights import weights_folder
+from stylemend.weights.register import weights_folder
 
 DAMAGES = [
     {"shrink": 4},  # and enlarged again

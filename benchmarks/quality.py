@@ -13,16 +13,16 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
 import numpy as np
 
 from stylemend import devices
-from stylemend.degradations.targets import make_targets
-from stylemend.evaluation.metrics import Judges
-from stylemend.evaluation.patch_fid import make_reference
-from stylemend.evaluation.scoring import Memo, Scoring
+from stylemend.degradations.tasks import PAPER_TASKS
 from stylemend.images import encode, list_images, read_image, resize
-from stylemend.methods import BUILT_IN
-from stylemend.restoration.job import Job
-from stylemend.store import Index, Store
-from stylemend.tasks import PAPER_TASKS
-from stylemend.weights import weights_folder
+from stylemend.metrics.case import Judges
+from stylemend.metrics.patch_fid import make_reference
+from stylemend.pipeline.degrade import make_targets
+from stylemend.pipeline.restore import Job
+from stylemend.pipeline.score import Memo, Scoring
+from stylemend.restoration.methods import BUILT_IN
+from stylemend.store.entries import Index, Store
+from stylemend.weights.register import weights_folder
 
 TASKS = ["upsampling-XS", "upsampling-S", "denoising-S", "denoising-L", "deartifacting-XS"]
 TASKS += ["deartifacting-L", "inpainting-XS", "inpainting-L", "NP", "NA"]

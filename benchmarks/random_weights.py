@@ -10,7 +10,7 @@ from unittest.mock import patch
 import torch
 from torch import Tensor
 
-from stylemend.restoration.perceptual import BLOCKS
+from stylemend.metrics.lpips import BLOCKS
 
 WIDTH = 512
 

@@ -30,14 +30,14 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from stylemend.degradations.composition import Composition, collate
+from stylemend.degradations.tasks import PAPER_TASKS
 from stylemend.devices import tuned
 from stylemend.images import resize
+from stylemend.metrics.lpips import Lpips
 from stylemend.priors.stylegan2 import StyleGan2
 from stylemend.restoration import acceleration, robust
 from stylemend.restoration.models import Models
-from stylemend.restoration.perceptual import Lpips
 from stylemend.restoration.problem import Problem
-from stylemend.tasks import PAPER_TASKS
 from stylemend.tensors import Draws, to_batch
 
 TASKS = ["upsampling-M", "denoising-M", "deartifacting-M", "inpainting-M", "UNAP"]

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import yaml
 
-from stylemend.config import workflow_folder
+from stylemend.config.loading import workflow_folder
 from stylemend.dataset.sources import sample_path
 from stylemend.images import encode, read_image, resize
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from stylemend import config as configuration
-from stylemend import plan
+from stylemend.config import loading as configuration
+from stylemend.pipeline import plan
 from stylemend.errors import InputError
 
 try:

@@ -1,5 +1,5 @@
 # A target for each stage. Each lists the stages before it, so that deleted results come back.
-from stylemend.store import is_intact
+from stylemend.store.entries import is_intact
 
 NEEDED_WEIGHTS = {
     *plan.align(config)["weights"],

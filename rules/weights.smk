@@ -1,6 +1,6 @@
 # Takes: the network, or files put in the weights folder by hand.
 # Gives: a receipt for each verified file. No other stage downloads weights.
-from stylemend.weights import REGISTER, weights_folder
+from stylemend.weights.register import REGISTER, weights_folder
 
 
 rule fetch_weights:

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from stylemend.dataset.candidates import align_photos
 from stylemend.logs import logged
-from stylemend.receipts import read_receipts
-from stylemend.store import Index
-from stylemend.weights import weights_folder
+from stylemend.pipeline.align import align_photos
+from stylemend.pipeline.weights import read_receipts
+from stylemend.store.entries import Index
+from stylemend.weights.register import weights_folder
 
 if __name__ == "__main__":  # the worker processes import this file too
     with logged(snakemake.log[0]):

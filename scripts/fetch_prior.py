@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from stylemend.logs import logged
+from stylemend.pipeline.weights import write_receipt
 from stylemend.priors import fetch_prior, load_prior
-from stylemend.receipts import write_receipt
 
 with logged(snakemake.log[0]):
     settings = snakemake.params.settings

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from stylemend.logs import logged
-from stylemend.receipts import provide, write_receipt
+from stylemend.pipeline.weights import provide, write_receipt
 
 with logged(snakemake.log[0]):
     name, settings = snakemake.wildcards.name, snakemake.params.settings

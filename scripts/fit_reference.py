@@ -1,11 +1,11 @@
 from pathlib import Path
 
 from stylemend.devices import claim
-from stylemend.evaluation.patch_fid import make_reference
 from stylemend.logs import logged
-from stylemend.receipts import read_receipts
-from stylemend.store import Index
-from stylemend.weights import weights_folder
+from stylemend.metrics.patch_fid import make_reference
+from stylemend.pipeline.weights import read_receipts
+from stylemend.store.entries import Index
+from stylemend.weights.register import weights_folder
 
 with logged(snakemake.log[0]), claim(snakemake.config["device"], snakemake.resources.gpu) as device:
     output = Path(snakemake.output[0])

@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from stylemend.evaluation.summary import write_metrics, write_provenance
 from stylemend.logs import logged
-from stylemend.store import Index
+from stylemend.pipeline.gather import write_metrics, write_provenance
+from stylemend.store.entries import Index
 
 with logged(snakemake.log[0]):
     scores = [Index.read(path) for path in snakemake.input.scores]

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from stylemend.logs import logged
-from stylemend.restoration.predictions import import_predictions
-from stylemend.store import Index
+from stylemend.pipeline.predictions import import_predictions
+from stylemend.store.entries import Index
 
 with logged(snakemake.log[0]):
     output, source = Path(snakemake.output[0]), Path(snakemake.params.settings["folder"])

@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from stylemend.degradations.targets import make_targets
 from stylemend.logs import logged
-from stylemend.store import Index
+from stylemend.pipeline.degrade import make_targets
+from stylemend.store.entries import Index
 
 with logged(snakemake.log[0]):
     output, truth = Path(snakemake.output[0]), Index.read(snakemake.input.truth)

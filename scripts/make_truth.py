@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from stylemend.dataset.truth import make_truth
 from stylemend.logs import logged
-from stylemend.store import Index
+from stylemend.pipeline.truth import make_truth
+from stylemend.store.entries import Index
 
 with logged(snakemake.log[0]):
     output, selection = Path(snakemake.output[0]), Index.read(snakemake.input.selection)

@@ -2,9 +2,9 @@ from pathlib import Path
 
 from stylemend.devices import claim
 from stylemend.logs import logged
-from stylemend.receipts import read_receipts
-from stylemend.restoration.job import Job
-from stylemend.store import Index
+from stylemend.pipeline.restore import Job
+from stylemend.pipeline.weights import read_receipts
+from stylemend.store.entries import Index
 
 with logged(snakemake.log[0]), claim(snakemake.config["device"], snakemake.resources.gpu) as device:
     output, work = Path(snakemake.output[0]), snakemake.params.work

@@ -1,13 +1,13 @@
 from pathlib import Path
 
 from stylemend.devices import claim
-from stylemend.evaluation.metrics import Judges
-from stylemend.evaluation.predictions import read_runs
-from stylemend.evaluation.scoring import Memo, Scoring
 from stylemend.logs import logged
-from stylemend.receipts import read_receipts
-from stylemend.store import Index
-from stylemend.weights import weights_folder
+from stylemend.metrics.case import Judges
+from stylemend.pipeline.score import Memo, Scoring
+from stylemend.pipeline.weights import read_receipts
+from stylemend.report.pictures import read_runs
+from stylemend.store.entries import Index
+from stylemend.weights.register import weights_folder
 
 with logged(snakemake.log[0]), claim(snakemake.config["device"], snakemake.resources.gpu) as device:
     output = Path(snakemake.output[0])

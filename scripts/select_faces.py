@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from stylemend import plan
 from stylemend.dataset import review
-from stylemend.dataset.audit import audit
 from stylemend.logs import logged
-from stylemend.store import Index
+from stylemend.pipeline import plan
+from stylemend.pipeline.select import audit
+from stylemend.store.entries import Index
 
 with logged(snakemake.log[0]):
     output = Path(snakemake.output.selection)

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from stylemend.evaluation.figures import TaskResults
-from stylemend.evaluation.predictions import read_runs
-from stylemend.evaluation.report import write_report
 from stylemend.logs import logged
-from stylemend.store import Index, read_json
+from stylemend.report.figures import TaskResults
+from stylemend.report.page import write_report
+from stylemend.report.pictures import read_runs
+from stylemend.store.entries import Index, read_json
 
 with logged(snakemake.log[0]):
     folder, inputs = Path(snakemake.output.folder), snakemake.input

@@ -6,8 +6,8 @@ import pytest
 import torch
 from helpers import DATA, TINY
 
-from stylemend import weights as register
 from stylemend.restoration.models import Models
+from stylemend.weights import register
 
 
 def pytest_configure():

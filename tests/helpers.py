@@ -10,9 +10,9 @@ from PIL import Image, ImageCms
 
 from stylemend.dataset.sources import sample_path
 from stylemend.degradations.composition import Composition, collate
+from stylemend.degradations.tasks import PAPER_TASKS, linear_tasks
 from stylemend.images import encode, read_image, resize
 from stylemend.restoration.problem import Problem
-from stylemend.tasks import PAPER_TASKS, linear_tasks
 from stylemend.tensors import Draws, to_batch
 
 ROOT = Path(__file__).parents[1]

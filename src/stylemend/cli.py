@@ -61,7 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def run_workflow(arguments: list[str]) -> NoReturn:
     """Become Snakemake on our Snakefile. `configs/...` and `profiles/...` may be ours."""
-    from stylemend.config import workflow_folder
+    from stylemend.config.loading import workflow_folder
 
     folder = workflow_folder()
 

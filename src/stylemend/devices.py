@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from stylemend.errors import InputError
-from stylemend.store import folder_name
+from stylemend.store.entries import folder_name
 
 if TYPE_CHECKING:
     import torch

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stylemend.errors import InputError
-from stylemend.store import digest
+from stylemend.store.entries import digest
 
 
 def source_file(entry: str) -> Path:

@@ -10,10 +10,10 @@ import torch
 from helpers import TINY, assert_matches, make_problem
 
 from stylemend import devices, load_prior
-from stylemend.evaluation.patch_fid import Gaussian
+from stylemend.metrics.lpips import Lpips
+from stylemend.metrics.patch_fid import Gaussian
 from stylemend.restoration import lbrgm, problem, pulse, robust, robust_plus
 from stylemend.restoration.models import Models
-from stylemend.restoration.perceptual import Lpips
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

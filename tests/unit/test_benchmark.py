@@ -8,9 +8,9 @@ import torch
 from helpers import TINY, assert_matches
 from safetensors.torch import load_file
 
+from stylemend.metrics.lpips import linear_heads
 from stylemend.priors.checkpoint import read_generator
-from stylemend.restoration.perceptual import linear_heads
-from stylemend.weights import locate
+from stylemend.weights.register import locate
 
 CPU = torch.device("cpu")
 

@@ -9,7 +9,7 @@ import yaml
 from helpers import ROOT
 from project import Project
 
-from stylemend.weights import REGISTER
+from stylemend.weights.register import REGISTER
 
 PAPER = ROOT / "configs" / "paper.yaml"
 FIGURES = "dataset levels methods phases sweeps ablations ddrm errors composed crops split losses"

@@ -60,7 +60,7 @@ def test_a_setting_from_the_command_line_is_recomputed(finished, undisturbed):
 
 def test_a_new_version_of_an_algorithm_is_recomputed(finished):
     library = shutil.copytree(ROOT / "src", finished.folder / "newer")
-    methods = library / "stylemend" / "methods.py"
+    methods = library / "stylemend" / "restoration" / "methods.py"
     methods.write_text(methods.read_text().replace("1, phases=3", "99, phases=3"))
     finished.environment["PYTHONPATH"] = str(library)
     assert finished.recomputed("restore") == RESTORED

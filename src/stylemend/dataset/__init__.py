@@ -1,1 +1,1 @@
-"""From photos to a test set: collect, detect, align, measure, filter and select."""
+"""From photos to a test set: sources, filters, selection and the manifest."""

@@ -12,7 +12,7 @@ from stylemend.dataset.sources import Credit, Photo, photo_index
 from stylemend.dataset.web import Client, Gone, Transient, download
 from stylemend.errors import InputError
 from stylemend.logs import Progress, log
-from stylemend.store import Index, Store, digest
+from stylemend.store.entries import Index, Store, digest
 
 KEY_VARIABLE = "FLICKR_API_KEY"
 NOTICE = "This product uses the Flickr API but is not endorsed or certified by SmugMug, Inc."

@@ -11,7 +11,7 @@ from stylemend.dataset.sources import SAMPLES, Credit, Photo, photo_index, sampl
 from stylemend.dataset.web import Client, download
 from stylemend.errors import InputError
 from stylemend.logs import Progress, log
-from stylemend.store import Index, Store, file_digest, read_json, write_json
+from stylemend.store.entries import Index, Store, file_digest, read_json, write_json
 
 Point = tuple[FiniteFloat, FiniteFloat]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]

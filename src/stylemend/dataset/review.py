@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from stylemend.errors import InputError
-from stylemend.spreadsheets import from_text
+from stylemend.text.spreadsheets import from_text
 
 MAX_BYTES = 20_000_000
 DECISIONS = {"keep": True, "drop": False}

@@ -10,7 +10,7 @@ import numpy as np
 
 from stylemend.dataset import filters, review
 from stylemend.dataset.sources import photos_of
-from stylemend.store import Index
+from stylemend.store.entries import Index
 
 
 @dataclass

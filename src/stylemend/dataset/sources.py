@@ -8,7 +8,7 @@ from typing import Any
 
 from stylemend.errors import InputError
 from stylemend.images import list_images
-from stylemend.store import Index, file_digest
+from stylemend.store.entries import Index, file_digest
 
 MAX_PHOTOS = 100_000
 RESULTS_MARK = ".stylemend"  # a file at the top of every results folder

@@ -11,7 +11,7 @@ import requests
 from stylemend import __version__
 from stylemend.errors import InputError
 from stylemend.logs import duration, log
-from stylemend.store import Entry, Store, digest
+from stylemend.store.entries import Entry, Store, digest
 
 ATTEMPTS = 8
 LONGEST_WAIT = 3600

@@ -15,7 +15,7 @@ from stylemend.degradations.evidence import Evidence
 from stylemend.degradations.jpeg import Jpeg
 from stylemend.degradations.masks import Corner, Strokes
 from stylemend.degradations.noise import GaussianNoise, PhotonNoise
-from stylemend.tasks import Stage
+from stylemend.degradations.tasks import Stage
 from stylemend.tensors import Draws, to_batch
 
 OPERATORS: dict[str, type[Degradation]] = {

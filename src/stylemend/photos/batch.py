@@ -14,16 +14,24 @@ from filelock import FileLock
 from PIL import Image
 
 from stylemend import devices
-from stylemend.dataset.measurements import window
 from stylemend.errors import InputError
+from stylemend.faces.measure import window
 from stylemend.images import encode, list_images, read_image
 from stylemend.logs import log
-from stylemend.methods import BUILT_IN
-from stylemend.pages import write_page
 from stylemend.photos import files
 from stylemend.photos.options import Options
 from stylemend.photos.photograph import restore_photograph
-from stylemend.store import RECORD, Entry, Store, digest, file_digest, read_json, write_bytes
+from stylemend.restoration.methods import BUILT_IN
+from stylemend.store.entries import (
+    RECORD,
+    Entry,
+    Store,
+    digest,
+    file_digest,
+    read_json,
+    write_bytes,
+)
+from stylemend.text.pages import write_page
 
 RECORDS = ".before-after"  # hidden, so that its pictures are never taken for photos
 PAGE = "before-after.html"
@@ -158,7 +166,7 @@ def _write_page(folder: Path, store: Store, outcomes: list[Outcome]) -> None:
     entries = [Entry(record.parent, **read_json(record)) for record in records]
     write_page(
         folder / PAGE,
-        "photos.html",
+        "photos/photos.html",
         entries=[entry for entry in entries if (folder / entry.info["name"]).exists()],
         folder=folder,
         failures=[outcome for outcome in outcomes if outcome.error],

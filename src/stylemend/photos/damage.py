@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import torch
 
-from stylemend.dataset import measurements
-from stylemend.dataset.align import quad_side
 from stylemend.degradations.jpeg import Quantisation, pillow_quantisation
 from stylemend.degradations.transforms import block_dct
+from stylemend.faces import measure as measurements
+from stylemend.faces.align import quad_side
 from stylemend.images import resize
 from stylemend.photos.files import Photograph
 from stylemend.photos.options import CHROMA, Options

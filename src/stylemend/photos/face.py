@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from stylemend.degradations import Composition, Degradation
+from stylemend.degradations.base import Degradation
+from stylemend.degradations.composition import Composition
 from stylemend.degradations.evidence import Evidence, fill, local_mean
 from stylemend.degradations.noise import GaussianNoise
 from stylemend.logs import Progress

@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from stylemend import weights
-from stylemend.dataset.align import face_quad, whole_quad
-from stylemend.dataset.faces import load_detector
 from stylemend.errors import InputError
+from stylemend.faces.align import face_quad, whole_quad
+from stylemend.faces.detect import load_detector
 from stylemend.images import MAX_PIXELS
 from stylemend.logs import log
 from stylemend.photos import damage
@@ -22,6 +21,7 @@ from stylemend.photos.options import RESOLUTIONS, Options
 from stylemend.priors import fetch_prior, load_prior
 from stylemend.restoration.acceleration import choose_dtype
 from stylemend.restoration.models import Models
+from stylemend.weights import register as weights
 
 MIN_ALIGNED_SIDE = 16
 MAX_FACE_SIDE = 6000  # in the output

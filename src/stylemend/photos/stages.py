@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from stylemend.dataset.align import quad_side, to_crop
 from stylemend.degradations.base import Degradation, Parameters
 from stylemend.degradations.downsampling import Resampling, resize_matrix, smoothest_inverse
+from stylemend.faces.align import quad_side, to_crop
 from stylemend.tensors import Draws
 
 

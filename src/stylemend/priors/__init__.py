@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from stylemend import weights as register
 from stylemend.errors import InputError
 from stylemend.priors import early_exit
 from stylemend.priors.base import Prior
 from stylemend.priors.checkpoint import read_generator
 from stylemend.priors.mobilestylegan import MobileStyleGan
 from stylemend.priors.stylegan2 import StyleGan2
+from stylemend.weights import register
 
 __all__ = ["Prior", "fetch_prior", "load_prior"]
 

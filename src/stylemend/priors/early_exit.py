@@ -16,9 +16,9 @@ from torch.nn import functional as F
 
 from stylemend.priors.base import channels_last, frozen
 from stylemend.priors.mobilestylegan import MobileStyleGan
-from stylemend.store import write_bytes
+from stylemend.store.entries import write_bytes
 from stylemend.tensors import area_resize
-from stylemend.weights import exit_file
+from stylemend.weights.register import exit_file
 
 SAMPLES = 32
 RIDGE = 1e-3  # keeps the head tame on latents far from the samples

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from stylemend.errors import InputError
 from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws, area_resize
-from stylemend.weights import locate
+from stylemend.weights.register import locate
 
 TIMESTEPS = 1000
 # The last entry stands for the clean image, so that index -1 ends the chain.

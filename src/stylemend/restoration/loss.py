@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional as F
 
-from stylemend.restoration.perceptual import Lpips
+from stylemend.metrics.lpips import Lpips
 from stylemend.tensors import Draws, area_resize
 
 MAX_SCALES = 6

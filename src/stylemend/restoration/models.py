@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
+from stylemend.metrics.lpips import Lpips
 from stylemend.priors import Prior, load_prior
 from stylemend.restoration.acceleration import compiled
-from stylemend.restoration.perceptual import Lpips
-from stylemend.weights import locate
+from stylemend.weights.register import locate
 
 
 @dataclass

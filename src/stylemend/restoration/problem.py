@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from stylemend.degradations import Composition
 from stylemend.degradations.base import Parameters
+from stylemend.degradations.composition import Composition
 from stylemend.restoration.acceleration import replayed
 from stylemend.restoration.models import Models
 from stylemend.tensors import Draws, area_resize

@@ -9,8 +9,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from stylemend.degradations import Degradation
-from stylemend.degradations.base import Parameters
+from stylemend.degradations.base import Degradation, Parameters
 from stylemend.degradations.evidence import Evidence, fill
 from stylemend.restoration.latents import extend
 from stylemend.restoration.loss import MIN_SIDE, pyramid

@@ -7,13 +7,16 @@ import pytest
 from helpers import jpeg
 from PIL import Image
 
-from stylemend import config, plan
-from stylemend.dataset import align, filters, measurements
-from stylemend.dataset.audit import audit
-from stylemend.dataset.candidates import align_photos
-from stylemend.dataset.faces import load_detector
+from stylemend.config import loading as config
+from stylemend.dataset import filters
 from stylemend.dataset.sources import collect_folder
+from stylemend.faces import align
+from stylemend.faces import measure as measurements
+from stylemend.faces.detect import load_detector
 from stylemend.images import list_images, read_image, resize, to_bytes
+from stylemend.pipeline import plan
+from stylemend.pipeline.align import align_photos
+from stylemend.pipeline.select import audit
 
 CONFIG = config.load({"dataset": {"filter": True}})
 THRESHOLDS = CONFIG["dataset"]["thresholds"]

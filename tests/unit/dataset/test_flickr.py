@@ -4,10 +4,11 @@ import pytest
 from fake_flickr import KEY, NEW_YEAR_2021, FakeFlickr, failure
 from helpers import serve
 
-from stylemend import config, plan
+from stylemend.config import loading as config
 from stylemend.dataset import web
 from stylemend.dataset.flickr import Search, collect_flickr
 from stylemend.errors import InputError
+from stylemend.pipeline import plan
 
 QUERY = "portrait man"
 

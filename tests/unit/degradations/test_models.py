@@ -5,7 +5,7 @@ from helpers import TASKS, Recorded, assert_matches, jpeg, portrait
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylemend import tasks
+from stylemend.degradations import tasks
 from stylemend.degradations.composition import Composition, collate
 from stylemend.degradations.jpeg import Jpeg, pillow_quantisation
 from stylemend.degradations.masks import Strokes

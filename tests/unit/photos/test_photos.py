@@ -12,12 +12,12 @@ from helpers import TINY, jpeg, portrait, swapped_profile
 from PIL import Image, ImageOps
 
 import stylemend
-from stylemend.dataset.align import whole_quad
 from stylemend.dataset.sources import sample_path
 from stylemend.degradations.transforms import block_dct
 from stylemend.errors import InputError
-from stylemend.evaluation.metrics import Judges, psnr
+from stylemend.faces.align import whole_quad
 from stylemend.images import encode, read_image, resize, to_bytes
+from stylemend.metrics.case import Judges, psnr
 from stylemend.photos import damage
 from stylemend.photos.face import Window
 from stylemend.photos.files import mask_for, read_photograph

@@ -2,8 +2,8 @@ import pytest
 import torch
 from helpers import Recorded, assert_gradient_matches, assert_matches
 
+from stylemend.metrics.lpips import LayerDistance
 from stylemend.restoration.loss import MultiScaleLoss
-from stylemend.restoration.perceptual import LayerDistance
 
 
 def test_lpips_matches_the_package(tiny, reference):

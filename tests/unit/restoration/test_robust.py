@@ -7,7 +7,7 @@ from helpers import TASKS, assert_matches, make_problem, portrait
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylemend.degradations import Composition
+from stylemend.degradations.composition import Composition
 from stylemend.restoration import lbrgm, pulse, robust, robust_plus
 from stylemend.restoration.models import Models
 from stylemend.restoration.optimiser import NormalisedDescent

@@ -1,1 +1,0 @@
-"""Scores, tables, figures and the report."""

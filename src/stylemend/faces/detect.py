@@ -1,0 +1,143 @@
+"""Finding faces, with dlib or facexlib. Both give the three landmarks that alignment needs."""
+
+import warnings
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from stylemend.errors import InputError
+from stylemend.faces.align import face_quad, quad_side
+from stylemend.weights.register import locate
+
+
+class Detector:
+    def landmarks(self, photo: np.ndarray) -> list[np.ndarray]:
+        """Eyes and mouth (3, 2) of each detection, the most confident first."""
+        raise NotImplementedError
+
+    def parse(self, crop: np.ndarray) -> np.ndarray | None:
+        """BiSeNet's class for each pixel of an aligned face, if this detector has a parser."""
+        return None
+
+    def find(self, photo: np.ndarray) -> list[np.ndarray]:
+        """Each face once, the largest first."""
+        faces: list[np.ndarray] = []
+        for face in self.landmarks(photo):
+            if not any(_same_face(face, other) for other in faces):
+                faces.append(face)
+        return sorted(faces, key=lambda face: -quad_side(face_quad(face)))
+
+
+def _same_face(a: np.ndarray, b: np.ndarray) -> bool:
+    eye_distance = max(np.hypot(*(face[1] - face[0])) for face in (a, b))
+    return bool(np.hypot(*(a - b).mean(0)) < eye_distance / 2)
+
+
+def _scaled(photo: np.ndarray, longest_side: int) -> tuple[np.ndarray, float]:
+    """A copy to search in: large photos shrink, and small ones grow at most threefold."""
+    scale = min(3, longest_side / max(photo.shape[:2]))
+    size = [max(1, round(length * scale)) for length in photo.shape[1::-1]]
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    return cv2.resize(photo, size, interpolation=method), scale
+
+
+class Dlib(Detector):
+    """The HOG detector and 68 landmarks that FFHQ itself was made with."""
+
+    def __init__(self, weights: Path) -> None:
+        import dlib
+
+        self.detect = dlib.get_frontal_face_detector()
+        self.predict = dlib.shape_predictor(str(locate("landmarks", weights)))
+
+    def landmarks(self, photo: np.ndarray) -> list[np.ndarray]:
+        copy, scale = _scaled(photo, 1600)
+        boxes, scores, _ = self.detect.run(copy)
+        # Badges and folds pass for faint faces, so only the best detection may be a faint one.
+        sure = [box for box, score in zip(boxes, scores, strict=True) if score > 0.25]
+        points = (self._points(copy, box) for box in sure or list(boxes)[:1])
+        return [
+            (np.array([p[36:42].mean(0), p[42:48].mean(0), p[[48, 54]].mean(0)]) + 0.5) / scale
+            - 0.5
+            for p in points
+        ]
+
+    def _points(self, image: np.ndarray, box: Any) -> np.ndarray:
+        """The detector's boxes are coarse, so take the median over nine nearby ones."""
+        shifts = [round(share * box.width()) for share in (-0.04, 0, 0.04)]
+        boxes = (
+            type(box)(box.left() + x, box.top() + y, box.right() + x, box.bottom() + y)
+            for x in shifts
+            for y in shifts
+        )
+        shapes = [[(p.x, p.y) for p in self.predict(image, each).parts()] for each in boxes]
+        return np.median(shapes, axis=0)
+
+
+class Facexlib(Detector):
+    """RetinaFace, and the BiSeNet face parser."""
+
+    def __init__(self, weights: Path) -> None:
+        try:
+            from facexlib.detection import init_detection_model
+            from facexlib.parsing import init_parsing_model
+        except ImportError as error:
+            raise InputError(
+                f"facexlib does not import ({error}): see the `paper` extra."
+            ) from error
+
+        for name in ("retinaface", "face-parser"):
+            locate(name, weights)  # or facexlib would download it
+        where = {"device": "cpu", "model_rootpath": str(weights)}
+        with warnings.catch_warnings(action="ignore"):  # it calls torchvision the deprecated way
+            self.retinaface = init_detection_model("retinaface_resnet50", **where)
+        self.parser = init_parsing_model("bisenet", **where)
+        for network in (self.retinaface, self.parser):
+            network.requires_grad_(False)
+
+    def landmarks(self, photo: np.ndarray) -> list[np.ndarray]:
+        copy, scale = _scaled(photo, 800)
+        found = self.retinaface.detect_faces(copy[..., ::-1].copy(), conf_threshold=0.97)
+        return [
+            (np.array([p[0], p[1], p[3:].mean(0)], float) + 0.5) / scale - 0.5
+            for p in found[:, 5:].reshape(-1, 5, 2)
+        ]
+
+    def parse(self, crop: np.ndarray) -> np.ndarray:
+        from torchvision.transforms.functional import normalize, to_tensor
+
+        image = to_tensor(cv2.resize(crop, (512, 512), interpolation=cv2.INTER_AREA))
+        image = normalize(image, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+        return self.parser(image[None])[0][0].argmax(0).numpy()
+
+
+@cache
+def load_detector(name: str, weights: Path) -> Detector:
+    return {"dlib": Dlib, "facexlib": Facexlib}[name](weights)
+
+
+EXPOSED = {
+    "FEMALE_BREAST_EXPOSED",
+    "FEMALE_GENITALIA_EXPOSED",
+    "MALE_GENITALIA_EXPOSED",
+    "BUTTOCKS_EXPOSED",
+    "ANUS_EXPOSED",
+}
+
+
+@cache
+def load_nudity_detector() -> Any:
+    try:
+        from nudenet import NudeDetector
+    except ImportError as error:
+        raise InputError("dataset.nudity_detector needs the `nudity` extra.") from error
+    return NudeDetector()
+
+
+def nudity(photo: np.ndarray) -> float:
+    """NudeNet's highest confidence in an exposed body part. Its other labels are not used."""
+    found = load_nudity_detector().detect(_scaled(photo, 1280)[0][..., ::-1].copy())
+    return max((float(each["score"]) for each in found if each["class"] in EXPOSED), default=0.0)

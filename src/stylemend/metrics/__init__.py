@@ -1,0 +1,1 @@
+"""Scores of restored images: one module for each family."""

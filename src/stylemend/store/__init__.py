@@ -1,0 +1,1 @@
+"""Entries by key: what is fresh, and which files are ours."""

@@ -1,0 +1,1 @@
+"""Pages and spreadsheets in which users' text stays text."""

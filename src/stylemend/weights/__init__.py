@@ -1,0 +1,1 @@
+"""Pretrained files: the register, and downloading."""

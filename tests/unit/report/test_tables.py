@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from stylemend.report import caveats
+from stylemend.report.table_files import latex
+from stylemend.report.tables import Scores, build_tables, summarise
+from stylemend.store.entries import Index
+
+
+def tables_of(metric="accuracy", **methods):
+    common = {"task": "denoising-M", "phase": "final", "metric": metric}
+    rows = [
+        {**common, "method": method, "image": str(i), "value": value}
+        for method, values in methods.items()
+        for i, value in enumerate(values)
+    ]
+    return {table.name: table for table in build_tables(Scores(rows), [])}
+
+
+def test_the_interval_is_about_two_standard_errors():
+    values = pd.Series(np.random.default_rng(0).normal(5, 2, 400))
+    cell, error = summarise(values), values.std() / 20
+    assert (cell.mean - cell.low, cell.high - cell.mean) == pytest.approx(
+        [1.96 * error] * 2, rel=0.1
+    )
+
+
+@pytest.mark.parametrize(("metric", "ranks"), [("accuracy", [None, 2, 1]), ("psnr", [1, 2, None])])
+def test_best_and_second_best_leave_out_a_partial_mean(metric, ranks):
+    table = tables_of(metric, input=[3, 3], robust=[2, 2], pulse=[1, 1], mine=[0, None])[metric]
+    cells = table.rows["denoising-M"][metric]
+    assert [cell.rank for cell in cells] == [*ranks, None] and cells[3].missing == 1
+
+
+def test_differences_are_paired_by_image():
+    tables = tables_of(robust=[1, 5, 9], pulse=[1.5, 5.5, 9.5])
+    (cell,) = tables["differences"].rows["denoising-M"]["accuracy"]
+    assert (cell.low, cell.mean, cell.high) == (0.5, 0.5, 0.5)
+    published = [cell.published for cell in tables["accuracy"].rows["denoising-M"]["accuracy"]]
+    assert published == ["0.446", "0.5000"]
+
+
+def test_names_stay_text_in_latex():
+    text = latex(tables_of(my_method=[1])["accuracy"], r"Prior \input{x}%.pkl")
+    assert r"my\_method" in text and r"\textbackslash{}input\{x\}\%.pkl" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "declared", "warned"),
+    [("me.jpg", False, 0), ("00133.png", False, 1), ("cat.jpg", True, 1)],
+)
+def test_training_images_are_pointed_out(name, declared, warned):
+    selection = Index(info={"faces": {name: {"size": 1024}}, "differing": []})
+    provenance = {"in_training_data": declared, "prior": "ffhq", "resolution": 1024, "runs": {}}
+    assert len(caveats.warnings(provenance, selection)) == warned
