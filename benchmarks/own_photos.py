@@ -17,6 +17,7 @@ from stylemend.faces.align import align, face_quad, quad_side
 from stylemend.faces.detect import load_detector
 from stylemend.images import read_image, resize
 from stylemend.metrics.case import Judges
+from stylemend.metrics.perceptual import distance, embed
 from stylemend.photos.files import output_name
 from stylemend.weights.register import weights_folder
 
@@ -68,11 +69,11 @@ def main() -> None:
         subprocess.run([*command, "-o", folder / "restored"], check=True)
         seconds, side = time.perf_counter() - start, min(512, round(quad_side(quad)))
 
-        truth, scores = judges.embed(resize(align(photo, quad), side)), []
+        truth, scores = embed(resize(align(photo, quad), side), judges), []
         damaged = Path(arguments[0])
         for path in (damaged, folder / "restored" / output_name(damaged.name)):
             full = np.array(Image.fromarray(read_image(path)).resize(photo.shape[1::-1]))
-            scores.append(judges.distance(resize(align(full, quad), side), truth))
+            scores.append(distance(resize(align(full, quad), side), truth, judges))
         gains.append(1 - scores[1] / scores[0])
         print(f"{source.name} {kinds}: LPIPS {scores[0]:.3f} to {scores[1]:.3f}, {seconds:.0f} s")
     print(f"mean improvement: {np.mean(gains):.0%}")

@@ -29,16 +29,18 @@ import random_weights
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from stylemend.degradations.composition import Composition, collate
+from stylemend.degradations.composition import Composition
+from stylemend.degradations.target import Target
 from stylemend.degradations.tasks import PAPER_TASKS
 from stylemend.devices import tuned
 from stylemend.images import resize
 from stylemend.metrics.lpips import Lpips
 from stylemend.priors.stylegan2 import StyleGan2
-from stylemend.restoration import acceleration, robust
+from stylemend.restoration import acceleration
+from stylemend.restoration.methods import Robust
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
-from stylemend.tensors import Draws, to_batch
+from stylemend.restoration.solve import solve
 
 TASKS = ["upsampling-M", "denoising-M", "deartifacting-M", "inpainting-M", "UNAP"]
 PAPER_STEPS = 150
@@ -56,16 +58,11 @@ class RandomModels(Models):
 
 
 def make_problem(task: str, models: Models, batch: int) -> Problem:
-    rng, side = np.random.default_rng(0), models.resolution
-    degradation = Composition.of(PAPER_TASKS[task])
-    drawn = [degradation.draw(side, rng) for _ in range(batch)]
-    images = [resize(rng.integers(256, size=(32, 32, 3), dtype=np.uint8), side) for _ in drawn]
-    targets = [degradation.apply(*pair, rng) for pair in zip(images, drawn, strict=True)]
-    device, seeds = models.device, range(batch)
-    parameters = collate(drawn, device)
-    return Problem(
-        to_batch(targets, device), side, degradation, parameters, Draws(seeds, device), models
-    )
+    rng, degradation = np.random.default_rng(0), Composition.of(PAPER_TASKS[task])
+    images = rng.integers(256, size=(batch, 32, 32, 3), dtype=np.uint8)
+    seeds, side = range(batch), models.resolution
+    targets = [Target.make(resize(images[seed], side), degradation, seed) for seed in seeds]
+    return Problem.of(targets, seeds, models)
 
 
 def now(device: torch.device) -> float:
@@ -94,10 +91,10 @@ def time_ours(options: argparse.Namespace) -> Result:
                 marks.append(now(device))
 
         problem, start = make_problem(task, models, batch), now(device)
-        for _ in robust.restore(problem, steps=1):
+        for _ in solve(Robust(steps=1), problem):
             pass
         warm = now(device)
-        for phase in robust.restore(replace(problem, report=mark), steps):
+        for phase in solve(Robust(steps), replace(problem, report=mark)):
             assert phase.images.isfinite().all() and not phase.skipped.any()
         per_step = [(b - a) / options.steps for a, b in zip(marks[::2], marks[1::2], strict=True)]
         seconds = now(device) - warm + (PAPER_STEPS - steps) * sum(per_step)

@@ -4,7 +4,6 @@ Further arguments go to Snakemake, as in: stages.py 100 64 metrics --config step
 """
 
 import argparse
-import re
 import subprocess
 import sys
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 import yaml
 
 from stylemend.config.loading import workflow_folder
@@ -44,9 +44,9 @@ def main() -> None:
         )
         print(f"{options.photos} photos of {options.side} px: {time.perf_counter() - start:.0f} s")
         logs = Path(name, "results", "logs")
-        for log in sorted(logs.rglob("*.log"), key=lambda log: log.stat().st_mtime):
-            seconds, megabytes = re.findall(r"Done in (\S+) s.* (\d+) MB", log.read_text())[-1]
-            print(f"  {log.relative_to(logs)!s:45}{seconds:>8} s{megabytes:>7} MB")
+        for path in sorted(logs.rglob("*.tsv"), key=lambda path: path.stat().st_mtime):
+            job = pd.read_csv(path, sep="\t").iloc[0]
+            print(f"  {path.relative_to(logs)!s:45}{job.s:8.1f} s{job.max_rss:7.0f} MB")
 
 
 if __name__ == "__main__":

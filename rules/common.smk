@@ -1,50 +1,99 @@
-# Reads the config, and names the files that pass between stages.
-import math
+# Reads the config, and lets each job's index, not Snakemake's memory, decide whether it is due.
+import atexit
 import re
-from pathlib import Path
+import sys
+from functools import cache
 
 from snakemake.exceptions import WorkflowError
+from snakemake.settings.enums import RerunTrigger
 
-from stylemend.config import loading as configuration
-from stylemend.pipeline import plan
+from stylemend.config.loading import with_defaults
+from stylemend.config.study import Study
 from stylemend.errors import InputError
+from stylemend.pipeline import orders
+from stylemend.pipeline.plan import Plan
+from stylemend.pipeline.prune import has_the_last_runs_dataset, prunable
 
 try:
-    config.update(configuration.load(config, workflow.source_path("../config.yaml")))
-    RUNS = plan.runs(config)
-    IMAGES = plan.image_count(config)
-    COLLECT, SELECT = plan.collect(config), plan.select(config)
-    DEGRADE = {task: plan.degrade(config, task) for task in config["tasks"]}
+    config.update(with_defaults(config, workflow.source_path("../config.yaml")))
+    STUDY = Study.of(config)
+    PLAN = Plan(STUDY)
+    IMAGES, SHARDS = PLAN.images, PLAN.shards
 except InputError as error:
     raise WorkflowError(str(error)) from None
 
-SHARDS = math.ceil(IMAGES / config["images_per_job"])
-RESULTS = config["results"]
-LOGS = f"{RESULTS}/logs"
+CONFIG, TASKS = STUDY.config, list(STUDY.tasks)
+RESULTS = str(CONFIG.results)
 ENVIRONMENT = "../envs/stylemend.yaml"
+say_once = cache(logger.warning)
 
-RECEIPT = f"{RESULTS}/weights/{{name}}.json"
-PHOTOS = f"{RESULTS}/dataset/photos.json"
-FACES = f"{RESULTS}/dataset/faces.json"
-SELECTION = f"{RESULTS}/dataset/selection.json"
-TRUTH = f"{RESULTS}/dataset/images.json"
-TARGETS = f"{RESULTS}/targets/{{task}}.json"
-RESTORED = f"{RESULTS}/restored/{{run}}/{{task}}/{{shard}}.json"
-REFERENCE = f"{RESULTS}/scores/pfid/reference.json"
-SCORES = f"{RESULTS}/scores/{{task}}.json"
-REPORT_FILES = f"{RESULTS}/.report.json"
+if workflow.is_main_process:
+    orders.begin()
+
+
+envvars:
+    orders.VARIABLE,
+
+
+def when_due(kind, **fixed):
+    """An input function that adds no input. It has Snakemake run the job if the job is due."""
+
+    def check(wildcards):
+        if workflow.is_main_process:
+            job = kind(STUDY, **wildcards, **fixed)
+            if (why := why_due(job)) is not None:
+                workflow.dag.forcefiles.add(f"{RESULTS}/{job.index.format_map(vars(job))}")
+                if why:
+                    say_once(why)
+            mention_pruning_at_the_end()
+        return []
+
+    return check
+
+
+def why_due(job):
+    asked = workflow.dag_settings
+    forced = {*asked.forcerun, *(asked.targets if asked.forcetargets else ())}
+    names = (getattr(rules, job.rule).rule.name, getattr(rules, job.stage).rule.name)
+    if accept_old_code := RerunTrigger.CODE not in workflow.rerun_triggers:
+        orders.add(orders.ACCEPT_OLD_CODE)
+    if asked.forceall or not forced.isdisjoint([*names, str(job.index_file)]):
+        orders.add(orders.redo(job.index_file))
+        return f"Redoing {job.label}, as you asked, and what then differs."
+    try:
+        return job.why_due(accept_old_code)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
+
+@cache
+def mention_pruning_at_the_end():
+    @atexit.register
+    def mention():
+        if count := sum(1 for _ in prunable(STUDY)):
+            print(
+                f"{count} results are superseded, or show photos that have left the set. "
+                "The stage `prune` deletes them.",
+                file=sys.stderr,
+            )
+
+
+def current_set(wildcards):
+    """What `prune` waits for."""
+    if len(workflow.dag_settings.targets) > 1:
+        raise WorkflowError("Run `prune` on its own, so that it deletes nothing that a job needs.")
+    return rules.select_faces.output.selection if has_the_last_runs_dataset(STUDY) else []
 
 
 def receipts(names):
-    return expand(RECEIPT, name=names)
+    return expand(f"{RESULTS}/weights/{{name}}.json", name=names)
 
 
 def restored(tasks):
     return [
-        RESTORED.format(run=name, task=task, shard=shard)
-        for name, run in RUNS.items()
+        f"{RESULTS}/restored/{run.name}/{task}/{shard}.json"
         for task in tasks
-        if task in run.tasks
+        for run in STUDY.runs_on(task)
         for shard in range(SHARDS)
     ]
 
@@ -54,5 +103,5 @@ def one_of(names):
 
 
 wildcard_constraints:
-    task=one_of(config["tasks"]),
+    task=one_of(TASKS),
     shard=r"\d+",

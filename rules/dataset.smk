@@ -1,74 +1,83 @@
 # Takes: photos from the samples, a folder, Flickr or a manifest.
 # Gives: aligned ground truth, with the audit, contact sheet, manifest and credits.
+from stylemend.pipeline.align import AlignFaces
+from stylemend.pipeline.collect import CollectPhotos
+from stylemend.pipeline.select import SelectFaces
+from stylemend.pipeline.truth import MakeTruth
 
 
 rule collect_photos:
+    input:
+        when_due(CollectPhotos),
     output:
-        PHOTOS,
+        f"{RESULTS}/dataset/photos.json",
     log:
-        f"{LOGS}/collect.log",
+        f"{RESULTS}/logs/collect.log",
+    benchmark:
+        f"{RESULTS}/logs/collect.tsv"
     localrule: True
     conda:
         ENVIRONMENT
-    params:
-        settings=COLLECT,
     script:
         "../scripts/collect_photos.py"
 
 
 rule align_faces:
     input:
-        photos=PHOTOS,
-        weights=receipts(plan.align(config)["weights"]),
+        when_due(AlignFaces),
+        photos=f"{RESULTS}/dataset/photos.json",
+        weights=receipts(AlignFaces(STUDY).weights()),
     output:
-        FACES,
+        f"{RESULTS}/dataset/faces.json",
     log:
-        f"{LOGS}/align.log",
+        f"{RESULTS}/logs/align.log",
+    benchmark:
+        f"{RESULTS}/logs/align.tsv"
     conda:
         ENVIRONMENT
     threads: all_cores
     resources:
         mem_mb=lambda wildcards, threads, attempt: 2000 * threads * attempt,
-        runtime=minutes(plan.photo_count(config) / 30),
-    params:
-        settings=plan.align(config),
+        runtime=minutes(PLAN.photos / 30),
     script:
         "../scripts/align_faces.py"
 
 
 rule select_faces:
     input:
-        photos=PHOTOS,
-        faces=FACES,
+        when_due(SelectFaces),
+        photos=f"{RESULTS}/dataset/photos.json",
+        faces=f"{RESULTS}/dataset/faces.json",
     output:
-        selection=SELECTION,
-        audit=f"{RESULTS}/dataset/audit.csv",
-        sheet=f"{RESULTS}/dataset/review/index.html",
-        manifest=f"{RESULTS}/dataset/manifest.json",
-        credits=f"{RESULTS}/dataset/credits.html",
+        selection=f"{RESULTS}/dataset/selection.json",
+        audit=update(f"{RESULTS}/dataset/audit.csv"),
+        sheet=update(f"{RESULTS}/dataset/review/index.html"),
+        manifest=update(f"{RESULTS}/dataset/manifest.json"),
+        credits=update(f"{RESULTS}/dataset/credits.html"),
     log:
-        f"{LOGS}/select.log",
+        f"{RESULTS}/logs/select.log",
+    benchmark:
+        f"{RESULTS}/logs/select.tsv"
     localrule: True
     conda:
         ENVIRONMENT
-    params:
-        settings=SELECT,
     script:
         "../scripts/select_faces.py"
 
 
 rule make_truth:
     input:
-        selection=SELECTION,
+        when_due(MakeTruth),
+        selection=f"{RESULTS}/dataset/selection.json",
     output:
-        TRUTH,
+        f"{RESULTS}/dataset/images.json",
     log:
-        f"{LOGS}/dataset.log",
+        f"{RESULTS}/logs/dataset.log",
+    benchmark:
+        f"{RESULTS}/logs/dataset.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     threads: compute_cores
-    params:
-        settings=plan.truth(config),
     script:
         "../scripts/make_truth.py"

@@ -1,20 +1,22 @@
 # Takes: the ground truth.
 # Gives: each task's targets, masks and parameters, which every method shares.
+from stylemend.pipeline.degrade import MakeTargets
 
 
 rule make_targets:
     input:
-        truth=TRUTH,
+        when_due(MakeTargets),
+        truth=f"{RESULTS}/dataset/images.json",
     output:
-        TARGETS,
+        f"{RESULTS}/targets/{{task}}.json",
     log:
-        f"{LOGS}/degrade/{{task}}.log",
+        f"{RESULTS}/logs/degrade/{{task}}.log",
+    benchmark:
+        f"{RESULTS}/logs/degrade/{{task}}.tsv"
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory(2000),
         runtime=minutes(IMAGES / 60),
-    params:
-        settings=lambda wildcards: DEGRADE[wildcards.task],
     script:
         "../scripts/make_targets.py"

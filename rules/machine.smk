@@ -1,14 +1,16 @@
 # What a job asks of the machine, and the checks made once when a run starts.
+from pathlib import Path
+
 from filelock import FileLock, Timeout
 
 from stylemend import devices
 
-CARDS = [] if config["device"] == "cpu" else devices.visible_cards()
+CARDS = [] if CONFIG.device == "cpu" else devices.visible_cards()
 
 
 def wants_gpu(wildcards):
     """On a cluster the cards are elsewhere, so only the config can tell."""
-    return int(bool(CARDS) if workflow.local_exec else config["device"] != "cpu")
+    return int(bool(CARDS) if workflow.local_exec else CONFIG.device != "cpu")
 
 
 def all_cores(wildcards):
@@ -25,7 +27,7 @@ def compute_cores(wildcards):
 
 def memory(base_mb, bytes_per_pixel=0):
     """Grows with the resolution, and by the same again with each retry."""
-    needed = base_mb + bytes_per_pixel * config["resolution"] ** 2 // 2**20
+    needed = base_mb + bytes_per_pixel * CONFIG.resolution**2 // 2**20
     return lambda wildcards, attempt: needed * attempt
 
 
@@ -35,16 +37,16 @@ def minutes(needed):
 
 def restore_minutes(wildcards, attempt):
     """Allows 0.3 s a step at 1024 px on a GPU, ten times what an H100 takes uncompiled."""
-    seconds = (0.3 if wants_gpu(wildcards) else 30) * (max(config["resolution"], 256) / 1024) ** 2
-    steps = RUNS[wildcards.run].steps or 500
+    seconds = (0.3 if wants_gpu(wildcards) else 30) * (max(CONFIG.resolution, 256) / 1024) ** 2
+    steps = STUDY.runs[wildcards.run].method.total_steps() or 500
     return minutes(IMAGES / SHARDS * steps * seconds / 60)(wildcards, attempt)
 
 
 onstart:
     if workflow.local_exec:
-        if config["device"] == "cuda" and not CARDS:
+        if CONFIG.device == "cuda" and not CARDS:
             raise WorkflowError(devices.NO_GPU)
-        if config["device"] == "auto" and not CARDS:
+        if CONFIG.device == "auto" and not CARDS:
             logger.warning("No GPU found: running on the CPU.")
         # `--cores 8` on a smaller machine must not start eight jobs.
         workflow.register_resource("_cores", all_cores(None))

@@ -1,67 +1,77 @@
 # Takes: ground truth, targets and every run's pictures.
 # Gives: metrics.csv, and provenance.json, which says what the scores came from.
-SCORE = {task: plan.score(config, task, RUNS) for task in config["tasks"]}
+from stylemend.pipeline.gather import GatherMetrics
+from stylemend.pipeline.reference import FitReference
+from stylemend.pipeline.score import ScoreTask
 
 
 rule fit_reference:
     input:
-        truth=TRUTH,
-        weights=receipts([f"inception-{config['pfid']['inception']}"]),
+        when_due(FitReference),
+        truth=f"{RESULTS}/dataset/images.json",
+        weights=receipts([FitReference(STUDY).inception]),
     output:
-        REFERENCE,
+        f"{RESULTS}/scores/pfid/reference.json",
     log:
-        f"{LOGS}/metrics/pfid/reference.log",
+        f"{RESULTS}/logs/metrics/pfid/reference.log",
+    benchmark:
+        f"{RESULTS}/logs/metrics/pfid/reference.tsv"
     conda:
         ENVIRONMENT
     threads: compute_cores
     resources:
         gpu=wants_gpu,
         mem_mb=memory(4000),
-        runtime=minutes(IMAGES * config["pfid"]["crops"] / 10_000),
-    params:
-        settings=plan.pfid(config),
+        runtime=minutes(IMAGES * CONFIG.pfid.crops / 10_000),
     script:
         "../scripts/fit_reference.py"
 
 
 rule score_task:
     input:
-        truth=TRUTH,
-        targets=TARGETS,
+        when_due(ScoreTask, shards=SHARDS),
+        truth=f"{RESULTS}/dataset/images.json",
+        targets=f"{RESULTS}/targets/{{task}}.json",
         restored=lambda wildcards: restored([wildcards.task]),
-        reference=[REFERENCE] if "pfid" in config["metrics"] else [],
-        weights=lambda wildcards: receipts(SCORE[wildcards.task]["weights"]),
+        reference=rules.fit_reference.output if "pfid" in STUDY.metrics else [],
+        weights=lambda wildcards: receipts(ScoreTask(STUDY, wildcards.task, SHARDS).weights()),
     output:
-        SCORES,
+        f"{RESULTS}/scores/{{task}}.json",
     log:
-        f"{LOGS}/metrics/{{task}}.log",
+        f"{RESULTS}/logs/metrics/{{task}}.log",
+    benchmark:
+        f"{RESULTS}/logs/metrics/{{task}}.tsv"
     conda:
         ENVIRONMENT
     threads: compute_cores
     resources:
         gpu=wants_gpu,
         mem_mb=memory(4000, bytes_per_pixel=4000),
-        runtime=minutes(IMAGES * (len(RUNS) + 3) / 30),
+        runtime=minutes(IMAGES * (len(STUDY.runs) + 3) / 30),
     params:
-        settings=lambda wildcards: SCORE[wildcards.task],
+        shards=SHARDS,
     script:
         "../scripts/score_task.py"
 
 
 rule gather_metrics:
     input:
-        truth=TRUTH,
-        scores=expand(SCORES, task=config["tasks"]),
-        restored=restored(config["tasks"]),
+        when_due(GatherMetrics, shards=SHARDS),
+        truth=f"{RESULTS}/dataset/images.json",
+        scores=expand(rules.score_task.output, task=TASKS),
+        restored=restored(TASKS),
     output:
-        metrics=f"{RESULTS}/metrics.csv",
-        provenance=f"{RESULTS}/provenance.json",
+        done=f"{RESULTS}/scores/summary/index.json",
+        metrics=update(f"{RESULTS}/metrics.csv"),
+        provenance=update(f"{RESULTS}/provenance.json"),
     log:
-        f"{LOGS}/metrics.log",
+        f"{RESULTS}/logs/metrics.log",
+    benchmark:
+        f"{RESULTS}/logs/metrics.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        settings=plan.summary(config),
+        shards=SHARDS,
     script:
         "../scripts/gather_metrics.py"

@@ -1,17 +1,25 @@
 # Takes: a task's targets, and weights.
 # Gives: one run's pictures for a shard of the images. A run is a method with one choice of settings.
+from stylemend.pipeline.predictions import ImportPredictions
+from stylemend.pipeline.restore import RestoreImages
+from stylemend.restoration.methods import Predictions
+
+IMPORTED = [name for name, run in STUDY.runs.items() if isinstance(run.method, Predictions)]
 
 
 rule restore_images:
     input:
-        targets=TARGETS,
-        weights=lambda wildcards: receipts(RUNS[wildcards.run].weights),
+        when_due(RestoreImages, shards=SHARDS),
+        targets=f"{RESULTS}/targets/{{task}}.json",
+        weights=lambda wildcards: receipts(STUDY.runs[wildcards.run].method.weights()),
     output:
-        RESTORED,
+        f"{RESULTS}/restored/{{run}}/{{task}}/{{shard}}.json",
     log:
-        f"{LOGS}/restore/{{run}}/{{task}}/{{shard}}.log",
+        f"{RESULTS}/logs/restore/{{run}}/{{task}}/{{shard}}.log",
+    benchmark:
+        f"{RESULTS}/logs/restore/{{run}}/{{task}}/{{shard}}.tsv"
     wildcard_constraints:
-        run=one_of(name for name, run in RUNS.items() if run.entry),
+        run=one_of(name for name in STUDY.runs if name not in IMPORTED),
     conda:
         ENVIRONMENT
     threads: compute_cores
@@ -20,26 +28,27 @@ rule restore_images:
         mem_mb=memory(4000, bytes_per_pixel=8000),
         runtime=restore_minutes,
     params:
-        settings=lambda wildcards: plan.restore(config, RUNS[wildcards.run]),
-        work=lambda wildcards: {"shards": SHARDS, "steps": RUNS[wildcards.run].steps},
+        shards=SHARDS,
     script:
         "../scripts/restore_images.py"
 
 
 rule import_predictions:
     input:
-        targets=TARGETS,
+        when_due(ImportPredictions, shards=SHARDS),
+        targets=f"{RESULTS}/targets/{{task}}.json",
     output:
-        RESTORED,
+        f"{RESULTS}/restored/{{run}}/{{task}}/{{shard}}.json",
     log:
-        f"{LOGS}/restore/{{run}}/{{task}}/{{shard}}.log",
+        f"{RESULTS}/logs/restore/{{run}}/{{task}}/{{shard}}.log",
+    benchmark:
+        f"{RESULTS}/logs/restore/{{run}}/{{task}}/{{shard}}.tsv"
     wildcard_constraints:
-        run=one_of(name for name, run in RUNS.items() if run.predictions),
+        run=one_of(IMPORTED),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.predictions(RUNS[wildcards.run], wildcards.task),
-        work={"shards": SHARDS},
+        shards=SHARDS,
     script:
         "../scripts/import_predictions.py"

@@ -1,41 +1,39 @@
 # Takes: the network, or files put in the weights folder by hand.
 # Gives: a receipt for each verified file. No other stage downloads weights.
-from stylemend.weights.register import REGISTER, weights_folder
+from stylemend.pipeline.weights import FetchPrior, FetchWeights
+from stylemend.weights.register import REGISTER
 
 
 rule fetch_weights:
+    input:
+        when_due(FetchWeights),
     output:
-        RECEIPT,
+        f"{RESULTS}/weights/{{name}}.json",
     log:
-        f"{LOGS}/weights/{{name}}.log",
+        f"{RESULTS}/logs/weights/{{name}}.log",
+    benchmark:
+        f"{RESULTS}/logs/weights/{{name}}.tsv"
     wildcard_constraints:
         name=one_of([*REGISTER, "ddrm-network"]),
     localrule: True
     conda:
         ENVIRONMENT
-    params:
-        settings=lambda wildcards: {
-            "folder": str(weights_folder(config["weights"])),
-            "network": config["ddrm"]["network"] if wildcards.name == "ddrm-network" else None,
-        },
     script:
         "../scripts/fetch_weights.py"
 
 
 rule fetch_prior:
+    input:
+        when_due(FetchPrior),
     output:
-        RECEIPT.format(name="prior"),
+        f"{RESULTS}/weights/prior.json",
     log:
-        f"{LOGS}/weights/prior.log",
+        f"{RESULTS}/logs/weights/prior.log",
+    benchmark:
+        f"{RESULTS}/logs/weights/prior.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     threads: compute_cores
-    params:
-        settings={
-            "folder": str(weights_folder(config["weights"])),
-            "prior": config["prior"],
-            "resolution": config["resolution"],
-        },
     script:
         "../scripts/fetch_prior.py"

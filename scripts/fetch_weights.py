@@ -1,9 +1,5 @@
-from pathlib import Path
+from stylemend.config.study import Study
+from stylemend.pipeline.weights import FetchWeights
 
-from stylemend.logs import logged
-from stylemend.pipeline.weights import provide, write_receipt
-
-with logged(snakemake.log[0]):
-    name, settings = snakemake.wildcards.name, snakemake.params.settings
-    files = provide(name, Path(settings["folder"]), settings["network"])
-    write_receipt(Path(snakemake.output[0]), name, files)
+job = FetchWeights(Study.of(snakemake.config), snakemake.wildcards.name)
+job.execute(snakemake.log[0])

@@ -76,12 +76,14 @@ def run_workflow(arguments: list[str]) -> NoReturn:
 
 
 def restore(options: dict[str, Any]) -> int:
+    from stylemend import devices
     from stylemend.logs import log
     from stylemend.photos.batch import restore_photos
 
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
-    failed = [outcome for outcome in restore_photos(**options) if outcome.error]
+    with devices.claim(options.get("device", Options.device)):
+        failed = [outcome for outcome in restore_photos(**options) if outcome.error]
     for outcome in failed:
         log.error("Not restored: %s: %s", outcome.photo, outcome.error)
     return int(bool(failed))

@@ -9,14 +9,14 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from stylemend.errors import InputError
-from stylemend.store.entries import folder_name
+from stylemend.files import folder_name
 
 if TYPE_CHECKING:
     import torch
@@ -80,43 +80,51 @@ def _local_folder() -> str:
 
 @contextmanager
 def claim(wanted: str, granted: int = 1) -> Iterator["torch.device"]:
-    """The device for one job: `cpu`, `cuda` or `auto`. Call it before CUDA starts.
+    """Set this process up for one job on `cpu`, `cuda` or `auto`. Call it before CUDA starts.
 
-    With `auto`, a job that the scheduler `granted` no GPU runs on the CPU.
+    With `auto`, a job that the scheduler `granted` no GPU runs on the CPU. It changes process-wide
+    settings, so it is for the command line and the workflow's jobs; the library calls `choose`.
     """
     cards = [] if wanted == "cpu" or (wanted == "auto" and not granted) else visible_cards()
     if not cards:
-        yield _torch_device(wanted, None)
+        if wanted == "cuda":
+            raise InputError(NO_GPU)
+        yield tuned(choose("cpu"))
         return
-    before = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(cards))
     with hold_card(cards) as card:
         os.environ["CUDA_VISIBLE_DEVICES"] = card
-        try:
-            yield _torch_device(wanted, card)
-        finally:
-            os.environ["CUDA_VISIBLE_DEVICES"] = before
+        if (device := choose(wanted)).type == "cpu":
+            log.warning("PyTorch cannot use GPU %s, so this job runs on the CPU.", card)
+        yield tuned(device)
 
 
-def _torch_device(wanted: str, card: str | None) -> "torch.device":
+def choose(wanted: str) -> "torch.device":
     import torch
 
-    torch.set_num_threads(min(torch.get_num_threads(), real_cores()))
-    if card is not None and torch.cuda.is_available():
-        return tuned(torch.device("cuda"))
+    if wanted != "cpu" and torch.cuda.is_available():
+        return torch.device("cuda")
     if wanted == "cuda":
         raise InputError(NO_GPU)
-    if card is not None:
-        log.warning("PyTorch cannot use GPU %s, so this job runs on the CPU.", card)
-    return tuned(torch.device("cpu"))
+    return torch.device("cpu")
+
+
+def repeatable(device: "torch.device") -> AbstractContextManager[None]:
+    """Within this block the same seed gives the same bytes, and float32 means float32."""
+    import torch
+
+    if device.type == "cpu":
+        return nullcontext()
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 
 
 def tuned(device: "torch.device") -> "torch.device":
     """Apply the process-wide settings for working on `device`."""
     import torch
 
+    torch.set_num_threads(min(torch.get_num_threads(), real_cores()))
     if device.type == "cuda":
-        torch.backends.cudnn.deterministic = True  # the same seed gives the same bytes
-        torch.backends.cudnn.allow_tf32 = False  # float32 means float32
+        torch.backends.cudnn.deterministic = True  # as `repeatable` does, for good
+        torch.backends.cudnn.allow_tf32 = False
         # Fragmentation would otherwise double what a recorded step holds.
         os.environ.setdefault("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
     elif platform.libc_ver()[0] == "glibc":

@@ -1,17 +1,18 @@
-"""Loading a method or degradation named as `package.module:name` or `path/to/file.py:name`."""
+"""Loading a method, operator or metric named as `package.module:name` or `path/to/file.py:name`."""
 
 import importlib
 import importlib.util
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from stylemend.errors import InputError
-from stylemend.store.entries import digest
+from stylemend.files import digest
 
 
 def source_file(entry: str) -> Path:
-    """The file that defines an entry point. Its hash is the plug-in's version."""
+    """The file that defines an entry point."""
     module = entry.rpartition(":")[0]
     if module.endswith(".py"):
         if not Path(module).is_file():
@@ -29,12 +30,25 @@ def source_file(entry: str) -> Path:
 def load(entry: str) -> Any:
     location, _, name = entry.rpartition(":")
     if location.endswith(".py"):
-        spec = importlib.util.spec_from_file_location(f"plugin_{digest(location)[:8]}", location)
-        assert spec is not None and spec.loader is not None
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+        module = _run_file(Path(location).absolute())
     else:
         module = importlib.import_module(location)
     if not hasattr(module, name):
         raise InputError(f"{location} defines no {name}")
     return getattr(module, name)
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Like a script, the file can import the modules beside it. Like a module, it runs once."""
+    name = f"plugin_{digest(str(path))[:8]}"
+    if name not in sys.modules:
+        sys.path.insert(0, str(path.parent))
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

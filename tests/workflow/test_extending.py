@@ -6,8 +6,10 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, portrait
 from project import Project
+
+from stylemend.images import encode
 
 PAGE = (ROOT / "docs" / "extending.md").read_text()
 CONFIG, METHOD, FOLDER, DEGRADATION, PRIOR = re.findall(r"(?s)```\w+\n(.*?)```", PAGE)
@@ -64,3 +66,23 @@ def test_stylemend_run_works_from_a_built_wheel(tmp_path, undisturbed):
     output = project.run(command=[site / "bin" / "stylemend", "run"])
     assert str(site / "stylemend" / "workflow") in output
     assert project.scores().equals(undisturbed.scores())
+
+
+def test_predictions_are_matched_by_name_and_every_fault_is_listed(tmp_path, weights):
+    project = Project(
+        tmp_path, 0, methods=["theirs"], custom_methods={"theirs": {"predictions": "p"}}
+    )
+    for number, name in enumerate(["a.jpg", "a.png", "b.png"]):
+        project.add_photo(name, number)
+    (source := tmp_path / "p" / "NP").mkdir(parents=True)
+
+    def imported(fails=False, **files):
+        for name, side in files.items():
+            (source / name).write_bytes(encode(portrait(side)))
+        return project.quick_run("restore", fails)
+
+    output = imported(fails=True, **{"a.png": 64, "b.webp": 32})
+    assert re.search(r"(?s)2 predictions.*a.jpg.png: missing.*b.png.*32x32", output)
+    imported(**{"a.jpg.png": 64, "b.webp": 64})
+    project.config["seed"] = 1
+    assert "made for an earlier target" in imported(fails=True)

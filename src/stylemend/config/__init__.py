@@ -1,4 +1,4 @@
-"""The typed settings."""
+"""The typed settings, and the study that they describe."""
 
 from stylemend.config.loading import workflow_folder
 

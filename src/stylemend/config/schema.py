@@ -1,10 +1,32 @@
 """The type and range of each setting. The defaults and their meaning are in `config.yaml`."""
 
 from contextlib import suppress
+from dataclasses import fields
 from datetime import date
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from types import GenericAlias
+from typing import Annotated, Any, Literal, get_origin, get_type_hints
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    create_model,
+)
+
+from stylemend.metrics.catalogue import METRICS
+from stylemend.restoration.methods import (
+    BUILT_IN,
+    Count,
+    Method,
+    NotNegative,
+    Positive,
+    Robust,
+    Share,
+)
 
 
 def _as_list(value: Any) -> Any:
@@ -27,17 +49,27 @@ def _as_typed(value: Any) -> Any:
     return {"true": True, "false": False}.get(value.lower(), value)
 
 
+def _as_place(value: Any) -> Path:
+    if isinstance(value, int | float):  # Snakemake reads 2027_01_02 as 20270102
+        raise ValueError("this name was read as a number. Put ./ before it")
+    if not value or not isinstance(value, str | Path):
+        raise ValueError("it should name a file or folder")
+    return Path(value).expanduser()
+
+
+def _as_metrics(names: list[str]) -> list[str]:
+    known = dict.fromkeys(metric.group or name for name, metric in METRICS.items())
+    if set(names) - set(known):
+        raise ValueError(f"the metrics are {', '.join(known)}")
+    return names
+
+
 AsList, AsNone = BeforeValidator(_as_list), BeforeValidator(_as_none)
-Count = Annotated[int, Field(ge=1)]
-Positive = Annotated[float, Field(gt=0)]
-NotNegative = Annotated[float, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Text = Annotated[str, Field(min_length=1)]
-OptionalPath = Annotated[str | None, AsNone]
+Place = Annotated[Path, PlainValidator(_as_place)]
+OptionalPlace = Annotated[Place | None, AsNone]
 Names = Annotated[list[str], AsList]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.+-]{0,63}$")]
 EntryPoint = Annotated[str, Field(pattern=r"^.+:[A-Za-z_]\w*$")]
-Rates = Annotated[list[Positive], AsList, Field(min_length=3, max_length=3)]
 Keywords = dict[str, Annotated[Any, BeforeValidator(_as_typed)]]
 
 
@@ -45,49 +77,54 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class Variant(Section):
-    steps: Count | None = None
-    rates: Rates | None = None
-    momentum: Annotated[float, Field(ge=0, lt=1)] | None = None
-    scales: Literal["all", "full", "quarter"] | None = None
+def _settings_of(method: type[Method]) -> dict[str, Any]:
+    """For each setting, its type as a config may spell it, and its default."""
+    hints, settings = get_type_hints(method, include_extras=True), {}
+    for setting in fields(method):
+        kind = OptionalPlace if (hint := hints[setting.name]) == Path | None else hint
+        settings[setting.name] = (
+            Annotated[kind, AsList] if get_origin(kind) is tuple else kind,
+            setting.default,
+        )
+    return settings
 
 
-class RobustPlus(Section):
-    steps: Count
+def _section_of(method: type[Method]) -> tuple[type[Section], Section]:
+    """A method's settings, with a `grid` in place of those that it sweeps."""
+    settings = _settings_of(method)
+    if method.swept:
+        kinds, defaults = zip(*map(settings.pop, method.swept), strict=True)
+        point = kinds[0] if len(kinds) == 1 else GenericAlias(tuple, kinds)
+        grid = Annotated[list[point], AsList, Field(min_length=1)]  # type: ignore[valid-type]
+        settings["grid"] = (grid, [defaults[0] if len(kinds) == 1 else defaults])
+    section = create_model(method.__name__, __base__=Section, **settings)
+    return section, section()
 
 
-class Pulse(Section):
-    steps: Count
-    rate: Positive
-    tolerance: NotNegative
-    noise: Literal["optimised", "stored"]
-    grid: Annotated[list[NotNegative], AsList, Field(min_length=1)]
+def section_name(method: type[Method]) -> str:
+    return method.name.replace("-", "_")
 
 
-class Lbrgm(Section):
-    steps: Count
-    rate: Positive
-    candidates: Count
-    truncation: Share
-    grid: Annotated[list[tuple[NotNegative, NotNegative]], Field(min_length=1)]
-
-
-class Ddrm(Section):
-    steps: Annotated[int, Field(ge=1, le=1000)]
-    eta: Share
-    eta_b: Share
-    network: OptionalPath
+_ROBUST = _settings_of(Robust)
+_CHANGES: dict[str, Any] = {name: (kind | None, None) for name, (kind, _) in _ROBUST.items()}
+Variant: Any = create_model("Variant", __base__=Section, **_CHANGES)
+# `robust` keeps its steps and rates at the top of the config. Every other method has a section.
+_METHODS: dict[str, Any] = {name: _ROBUST[name] for name in ("steps", "rates")}
+_METHODS |= {section_name(m): _section_of(m) for m in BUILT_IN.values() if m is not Robust}
+MethodSettings: Any = create_model("MethodSettings", __base__=Section, **_METHODS)
 
 
 class CustomMethod(Section):
     entry: EntryPoint | None = None
     settings: Keywords = {}
-    predictions: str | None = None
+    files: Annotated[list[Place], AsList] = []
+    predictions: Place | None = None
 
 
 class CustomTask(Section):
     entry: EntryPoint
     settings: Keywords = {}
+    files: Annotated[list[Place], AsList] = []
 
 
 class Pfid(Section):
@@ -128,40 +165,34 @@ class Flickr(Section):
 
 class Dataset(Section):
     source: Literal["samples", "folder", "flickr", "manifest"]
-    path: OptionalPath
-    photos: OptionalPath
+    path: OptionalPlace
+    photos: OptionalPlace
     aligned: bool
     detector: Literal["dlib", "facexlib"]
     filter: bool
     count: Annotated[Count | None, AsNone]
-    review: OptionalPath
+    review: OptionalPlace
     in_training_data: bool
     nudity_detector: bool
     thresholds: Thresholds
     flickr: Flickr
 
 
-class Config(Section):
-    results: Text
-    weights: OptionalPath
+class Config(MethodSettings):
+    results: Place
+    weights: OptionalPlace
     seed: int
-    prior: Text
+    prior: Annotated[str, PlainValidator(lambda value: str(_as_place(value)))]
     resolution: Annotated[int, Field(ge=16, le=4096)]
     tasks: Annotated[Names, Field(min_length=1)]
     methods: Names
     only: dict[str, Names]
-    steps: Count
-    rates: Rates
     variants: dict[Name, Variant]
-    robust_plus: RobustPlus
-    pulse: Pulse
-    lbrgm: Lbrgm
-    ddrm: Ddrm
     gaussian_sigmas: Annotated[list[Positive], AsList, Field(min_length=5, max_length=5)]
     uncropping_share: Annotated[float, Field(gt=0, lt=1)]
     custom_methods: dict[Name, CustomMethod]
     custom_tasks: dict[Name, CustomTask]
-    metrics: Annotated[list[Literal["accuracy", "fidelity", "psnr", "pfid", "l1", "niqe"]], AsList]
+    metrics: Annotated[Names, AfterValidator(_as_metrics)]
     pfid: Pfid
     report: Report
     dataset: Dataset
@@ -170,3 +201,6 @@ class Config(Section):
     batch_size: Count | Literal["auto"]
     compile: bool | Literal["auto"]
     images_per_job: Count
+
+    def changes_in(self, variant: str) -> dict[str, Any]:
+        return {key: value for key, value in self.variants.get(variant, ()) if value is not None}

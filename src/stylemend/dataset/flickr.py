@@ -2,17 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from pathlib import Path
 from typing import Any
 
-from stylemend.dataset.sources import Credit, Photo, photo_index
+from stylemend.dataset.sources import Collection, Credit, Photo
 from stylemend.dataset.web import Client, Gone, Transient, download
 from stylemend.errors import InputError
-from stylemend.logs import Progress, log
-from stylemend.store.entries import Index, Store, digest
+from stylemend.files import digest
+from stylemend.logs import log
+from stylemend.store.entries import Former, Made, Recipe
+from stylemend.store.folders import Store
 
 KEY_VARIABLE = "FLICKR_API_KEY"
 NOTICE = "This product uses the Flickr API but is not endorsed or certified by SmugMug, Inc."
@@ -55,21 +56,36 @@ def _number(value: Any, default: int = 0) -> int:
 @dataclass
 class Search:
     client: Client
-    settings: Mapping[str, Any]
     text: str
+    wanted: int  # hits
+    uploaded_from: date
+    uploaded_until: date | None
+    licences: list[int]
+    endpoint: str
+
+    def saved(self, store: Store) -> list[Hit]:
+        """Flickr answers differently each time, so the saved list makes a set repeatable."""
+        terms = {
+            "hits": self.wanted,
+            "uploaded_from": str(self.uploaded_from),
+            "uploaded_until": self.uploaded_until and str(self.uploaded_until),
+            "licences": self.licences,
+            "endpoint": self.endpoint,
+        }
+        key = digest(terms, self.text)
+        recipe = Recipe(terms | {"text": self.text}, former=Former(key))
+        name = f"{self.text} {key[:8]}"
+        return store.obtain_one(name, recipe, lambda: Made({}, {"hits": self.hits()})).info["hits"]
 
     def hits(self) -> list[Hit]:
-        first, last = (self.settings[end] for end in ("uploaded_from", "uploaded_until"))
-        start = datetime.combine(date.fromisoformat(first), time.min, UTC)
+        start, last = datetime.combine(self.uploaded_from, time.min, UTC), self.uploaded_until
         # A fixed end keeps new uploads from shifting the pages as we read them.
-        end = (
-            datetime.combine(date.fromisoformat(last), time.max, UTC) if last else datetime.now(UTC)
-        )
+        end = datetime.combine(last, time.max, UTC) if last else datetime.now(UTC)
         found: dict[str, Hit] = {}
         for hit in self._between(int(start.timestamp()), int(end.timestamp())):
-            if _number(hit.get("license"), -1) in self.settings["licences"]:
+            if _number(hit.get("license"), -1) in self.licences:
                 found.setdefault(str(hit["id"]), hit)
-            if len(found) == self.settings["hits"]:
+            if len(found) == self.wanted:
                 break
         return list(found.values())
 
@@ -97,7 +113,7 @@ class Search:
             "text": self.text,
             "min_upload_date": start,
             "max_upload_date": end,
-            "license": ",".join(map(str, self.settings["licences"])),
+            "license": ",".join(map(str, self.licences)),
             "content_types": 0,
             "media": "photos",
             "safe_search": 1,
@@ -107,7 +123,7 @@ class Search:
             "page": page,
         }
         try:
-            return self.client.get(self.settings["endpoint"], _read_page, query)
+            return self.client.get(self.endpoint, _read_page, query)
         except Gone as error:
             raise InputError(f"There is no search at dataset.flickr.endpoint: {error}.") from None
 
@@ -131,39 +147,28 @@ def largest_size(hit: Hit) -> str | None:
     return next(filter(None, (hit.get(f"url_{size}") for size in SIZES)), None)
 
 
-def collect_flickr(settings: Mapping[str, Any], pause: float, folder: Path) -> Index:
-    client, searches = Client(pause), Store(folder / "searches")
+def collect_flickr(searches: Sequence[Search], saved: Store, photos: Store) -> Collection:
     found: dict[str, tuple[str, Hit]] = {}
-    shared = {name: value for name, value in settings.items() if name != "queries"}
-    for text in settings["queries"]:
-        # Flickr answers differently each time, so the saved list is what makes a set repeatable.
-        key = digest(shared, text)
-        name = f"{text} {key[:8]}"
-        search = searches.get(name, key) or searches.put(
-            name, key, {}, hits=Search(client, settings, text).hits()
-        )
-        log.info("'%s': %d hits", text, len(search.info["hits"]))
-        for hit in search.info["hits"]:
-            found.setdefault(str(hit["id"]), (text, hit))
+    for search in searches:
+        hits = search.saved(saved)
+        log.info("'%s': %d hits", search.text, len(hits))
+        for hit in hits:
+            found.setdefault(f"flickr-{hit['id']}", (search.text, hit))
 
-    photos, index, store, progress = {}, Index(), Store(folder / "photos"), Progress(len(found))
-    for done, (number, (text, hit)) in enumerate(found.items()):
-        name = f"flickr-{number}"
-        progress.update(done, "downloading")
-        if not (url := largest_size(hit)):
-            index.failures[name] = "unavailable: no size is offered"
+    urls = {name: url for name, (_, hit) in found.items() if (url := largest_size(hit))}
+    downloads, collection = download(searches[0].client, photos, urls), Collection()
+    for name, (text, hit) in found.items():
+        if name not in downloads.entries:
+            cause = downloads.failures.get(name, "no size is offered")
+            collection.failures[name] = f"unavailable: {cause}"
             continue
-        if isinstance(entry := download(client, store, name, url), str):
-            index.failures[name] = f"unavailable: {entry}"
-            continue
-        index.entries[name] = entry
         credit = Credit(
-            source=url,
+            source=urls[name],
             title=str(hit.get("title", "")),
             author=str(hit.get("ownername") or hit.get("owner", "")),
             licence=LICENCES.get(_number(hit["license"]), f"Flickr licence {hit['license']}"),
-            link=f"https://www.flickr.com/photos/{hit.get('owner')}/{number}",
+            link=f"https://www.flickr.com/photos/{hit.get('owner')}/{hit['id']}",
             query=text,
         )
-        photos[name] = Photo(str(entry.folder / "photo"), entry.hashes["photo"], credit)
-    return photo_index(photos, index, "flickr")
+        collection.photos[name] = Photo(downloads.entries[name].hashes["photo"], credit)
+    return collection

@@ -1,25 +1,37 @@
 """A test set as a small file: enough to rebuild the same pixels, with no pixels in it."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
-from stylemend.dataset.sources import SAMPLES, Credit, Photo, photo_index, sample_path
+from stylemend.dataset.sources import SAMPLES, Collection, Credit, Hasher, Photo, sample_path
 from stylemend.dataset.web import Client, download
 from stylemend.errors import InputError
-from stylemend.logs import Progress, log
-from stylemend.store.entries import Index, Store, file_digest, read_json, write_json
+from stylemend.files import file_digest, read_json
+from stylemend.logs import log
+from stylemend.store.folders import Store
 
+FORMAT = 1
+
+
+def _not_empty(name: str) -> str:
+    if not name:
+        raise ValueError("it is empty")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_not_empty)]  # pydantic's own check refuses non-UTF-8 names
 Point = tuple[FiniteFloat, FiniteFloat]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class Face(BaseModel):
-    name: Annotated[str, Field(min_length=1)]
-    photo: Annotated[str, Field(min_length=1)]
+    name: Name
+    photo: Name
     source: Annotated[str, Field(pattern=r"^(sample$|folder$|https?://)")]
     title: str
     author: str
@@ -31,13 +43,14 @@ class Face(BaseModel):
     pixels: Hash  # of the aligned face
 
 
-def write_manifest(path: Path, faces: Iterable[Mapping[str, Any]]) -> None:
-    write_json(path, {"faces": [{key: face[key] for key in Face.model_fields} for face in faces]})
+def encode_manifest(faces: Iterable[Mapping[str, Any]]) -> bytes:
+    listed = [{key: face[key] for key in Face.model_fields} for face in faces]
+    return json.dumps({"format": FORMAT, "faces": listed}, indent=1).encode()
 
 
 def read_manifest(path: Path) -> list[dict[str, Any]]:
     try:
-        faces = TypeAdapter(list[Face]).validate_python(read_json(path)["faces"])
+        faces = TypeAdapter(list[Face]).validate_python(read_json(path, FORMAT)["faces"])
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, ["faces", *first["loc"]]))
@@ -50,32 +63,44 @@ def read_manifest(path: Path) -> list[dict[str, Any]]:
         escapes = Path(face.photo).is_absolute() or ".." in Path(face.photo).parts
         if escapes or (face.source == "sample" and face.photo not in SAMPLES):
             raise InputError(f"{path} is not a valid manifest: it names the photo {face.photo}.")
-    return [face.model_dump(mode="json") for face in faces]
+    return [dict(face) for face in faces]
 
 
-def collect_manifest(manifest: Path, local_photos: Path, pause: float, folder: Path) -> Index:
+def collect_manifest(
+    manifest: Path, local_photos: Path, client: Client, store: Store, hash_of: Hasher = file_digest
+) -> Collection:
     """Find or download each photo, and check that it is still the same file."""
     by_photo: dict[str, list[dict[str, Any]]] = {}
     for face in read_manifest(manifest):
         by_photo.setdefault(face["photo"], []).append(face)
-    photos, index, client = {}, Index(), Client(pause)
-    store, progress = Store(folder / "photos"), Progress(len(by_photo))
-    for done, (name, faces) in enumerate(by_photo.items()):
-        progress.update(done, "collecting")
-        credit = Credit(**{key: faces[0][key] for key in asdict(Credit(""))})
-        if credit.source in ("sample", "folder"):
-            path = sample_path(name) if credit.source == "sample" else local_photos / name
-        elif isinstance(entry := download(client, store, name, credit.source), str):
-            index.failures[name] = f"vanished: {entry}"
+    credits = {
+        name: Credit(**{key: faces[0][key] for key in asdict(Credit(""))})
+        for name, faces in by_photo.items()
+    }
+    urls = {name: c.source for name, c in credits.items() if c.source not in ("sample", "folder")}
+    downloads = download(client, store, urls)
+    collection = Collection(failures={n: f"vanished: {c}" for n, c in downloads.failures.items()})
+    for name, credit in credits.items():
+        if name in downloads.failures:
             continue
+        try:
+            if name in urls:
+                found = downloads.entries[name].hashes["photo"]
+            else:
+                found = hash_of(
+                    sample_path(name) if credit.source == "sample" else local_photos / name
+                )
+        except FileNotFoundError:
+            collection.failures[name] = (
+                f"vanished: it is not in {local_photos} (see dataset.photos)"
+            )
+        except OSError as error:
+            collection.failures[name] = f"unreadable: {error.strerror}"
         else:
-            index.entries[name], path = entry, entry.folder / "photo"
-        if not path.is_file():
-            index.failures[name] = f"vanished: it is not in {local_photos} (see dataset.photos)"
-        elif file_digest(path) != faces[0]["sha256"]:
-            index.failures[name] = "changed: its hash is not the manifest's"
-        else:
-            photos[name] = Photo(str(path), faces[0]["sha256"], credit, faces)
-    for name, cause in index.failures.items():
+            if found == by_photo[name][0]["sha256"]:
+                collection.photos[name] = Photo(found, credit, by_photo[name])
+            else:
+                collection.failures[name] = "changed: its hash is not the manifest's"
+    for name, cause in collection.failures.items():
         log.warning("%s %s", name, cause)
-    return photo_index(photos, index, "manifest")
+    return collection

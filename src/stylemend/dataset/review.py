@@ -5,7 +5,9 @@ import io
 import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 from stylemend.errors import InputError
@@ -71,22 +73,51 @@ def _cells(path: Path, line: int, row: list[str], header: list[str]) -> list[str
     return row + [""] * len(header)
 
 
-def match(decisions: Mapping[str, bool], names: Iterable[str]) -> dict[str, bool]:
-    """Decisions by exact name. Letter case matters only where two names differ in nothing else."""
-    known, alike = set(names), dict[str, list[str]]()
+@dataclass
+class Matched:
+    decisions: dict[str, bool] = field(default_factory=dict)  # by exact name
+    absent: list[str] = field(default_factory=list)  # they decide nothing
+    problem: str = ""
+
+
+def match(
+    decisions: Mapping[str, bool], names: Iterable[str], earlier: Iterable[str] = ()
+) -> Matched:
+    """Letter case matters only where two names differ in nothing else.
+
+    A name that is not among `names` is a problem if it looks like a slip for one of them, and was
+    never among the `earlier` ones. Otherwise its photo has just left the set.
+    """
+    known, alike, matched = set(names), dict[str, list[str]](), Matched()
     for name in known:
         alike.setdefault(_folded(name), []).append(name)
-    matched: dict[str, bool] = {}
+    gone = cache(lambda: set(map(_folded, earlier)))
     for file, keep in decisions.items():
         found = [file] if file in known else sorted(alike.get(_folded(file), []))
-        if len(found) != 1:
-            close = " or ".join(found or get_close_matches(file, known, n=1))
-            hint = f" Did you mean {close}?" if close else ""
-            raise InputError(f"The review names {file}, which is not in audit.csv.{hint}")
-        if matched.setdefault(found[0], keep) != keep:
-            raise InputError(f"The review both keeps and drops {found[0]}.")
+        if len(found) == 1:
+            if matched.decisions.setdefault(found[0], keep) != keep:
+                matched.problem = f"The review both keeps and drops {found[0]}."
+        elif not found and _folded(file) in gone():
+            matched.absent.append(file)
+        elif not matched.problem:
+            if close := " or ".join(found or _look_alikes(file, known)):
+                matched.problem = (
+                    f"The review names {file}, which is not in audit.csv. Did you mean {close}? "
+                    "If not, delete that row."
+                )
+            else:
+                matched.absent.append(file)
     return matched
 
 
+def _look_alikes(file: str, names: set[str]) -> list[str]:
+    """The name with a slip in it, or without its folder or suffix."""
+    shortened = sorted(
+        name for name in names if _folded(Path(name).stem) == _folded(Path(file).stem)
+    )
+    return shortened[:1] or get_close_matches(file, names, n=1)
+
+
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    """A name that is not UTF-8 is typed as audit.csv shows it."""
+    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode()).casefold()

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from stylemend.dataset import filters, review
-from stylemend.dataset.sources import photos_of
+from stylemend.dataset import filters
+from stylemend.dataset.sources import Collection
 from stylemend.store.entries import Index
 
 
@@ -31,9 +31,29 @@ class Candidate:
         return self.folder / f"{self.face['number']}{suffix}"
 
 
-def gather(collected: Index, aligned: Index) -> list[Candidate]:
-    candidates = [Candidate(name, reasons=[cause]) for name, cause in aligned.failures.items()]
-    photos = photos_of(collected)
+@dataclass(frozen=True)
+class Chosen:
+    photo: str
+    file: str  # in the photo's entry of aligned faces
+    pixels: str  # their hash
+    size: float  # in the photo
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The test set, and what a reader should know about it."""
+
+    faces: dict[str, Chosen]
+    unusable: dict[str, str]  # photos that gave no face, and why
+    warnings: list[str]
+    notice: str  # that the source's terms ask for
+    problem: str  # why the workflow cannot go on with it, if it cannot
+
+
+def gather(collected: Collection, aligned: Index) -> list[Candidate]:
+    failures = collected.failures | aligned.failures
+    candidates = [Candidate(name, reasons=[cause]) for name, cause in failures.items()]
+    photos = collected.photos
     for name, entry in aligned.entries.items():
         origin = {"photo": name, "sha256": photos[name].sha256, **asdict(photos[name].credit)}
         faces = [Candidate(f["name"], f | origin, entry.folder) for f in entry.info["faces"]]
@@ -41,18 +61,22 @@ def gather(collected: Index, aligned: Index) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: candidate.name)
 
 
-def select(candidates: list[Candidate], settings: Mapping[str, Any]) -> None:
+def select(
+    candidates: list[Candidate],
+    thresholds: Mapping[str, float],
+    count: int | None,
+    decisions: Mapping[str, bool],
+) -> None:
     """Give each candidate its reasons and decision."""
     faces = [candidate for candidate in candidates if candidate.face]
-    decisions = review.match(settings["decisions"], (c.name for c in candidates))
     for face in faces:
-        face.reasons = filters.reasons(face.face["measurements"], settings["thresholds"])
+        face.reasons = filters.reasons(face.face["measurements"], thresholds)
         face.decision = decisions.get(face.name)
-    _mark_duplicates(faces, settings["thresholds"])
-    if settings["count"]:
+    _mark_duplicates(faces, thresholds)
+    if count:
         for query in {face.face["query"] for face in faces}:
             passed = [face for face in faces if face.kept and face.face["query"] == query]
-            _keep_diverse(passed, settings["count"])
+            _keep_diverse(passed, count)
     for face in faces:
         if face.decision is not None:
             face.reasons.append("kept in review" if face.decision else "dropped in review")

@@ -1,18 +1,16 @@
-"""The `collect` stage: a list of photos on disk, each with its hash and credit."""
+"""Where photos come from, and the list that any source gives: each with its hash and credit."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from stylemend.errors import InputError
-from stylemend.images import list_images
-from stylemend.store.entries import Index, file_digest
+from stylemend.files import file_digest
+from stylemend.store.folders import list_photos
 
 MAX_PHOTOS = 100_000
-RESULTS_MARK = ".stylemend"  # a file at the top of every results folder
-IMAGE_FOLDERS = ("dataset", "targets", "restored", "report")
 
 # Public-domain portraits that ship in our dependencies: package, file, author.
 SAMPLES = {
@@ -23,6 +21,8 @@ SAMPLES = {
         "James S. Davis, United States Navy",
     ),
 }
+
+Hasher = Callable[[Path], str]
 
 
 @dataclass(frozen=True)
@@ -37,23 +37,16 @@ class Credit:
 
 @dataclass(frozen=True)
 class Photo:
-    path: str
     sha256: str
     credit: Credit
     # From a manifest: each face's name, landmarks and pixel hash.
     faces: list[dict[str, Any]] = field(default_factory=list)
 
 
-def photo_index(photos: Mapping[str, Photo], index: Index, source: str) -> Index:
-    index.info |= {"source": source, "photos": {n: asdict(p) for n, p in sorted(photos.items())}}
-    return index
-
-
-def photos_of(index: Index) -> dict[str, Photo]:
-    return {
-        name: Photo(**{**photo, "credit": Credit(**photo["credit"])})
-        for name, photo in index.info["photos"].items()
-    }
+@dataclass
+class Collection:
+    photos: dict[str, Photo] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
 
 
 def sample_path(name: str) -> Path:
@@ -63,33 +56,29 @@ def sample_path(name: str) -> Path:
     return Path(spec.origin).parent / file
 
 
-def collect_samples() -> Index:
-    photos = {}
-    for name, (_, _, author) in SAMPLES.items():
-        path, credit = sample_path(name), Credit("sample", author=author, licence="Public domain")
-        photos[name] = Photo(str(path), file_digest(path), credit)
-    return photo_index(photos, Index(), "samples")
+def collect_samples() -> Collection:
+    credits = {
+        name: Credit("sample", author=author, licence="Public domain")
+        for name, (_, _, author) in SAMPLES.items()
+    }
+    return Collection({n: Photo(file_digest(sample_path(n)), c) for n, c in credits.items()})
 
 
-def list_photos(folder: Path) -> list[Path]:
-    """The images in a folder, without the results of any run that writes inside it."""
-    marks = folder.rglob(RESULTS_MARK)
-    ours = [mark.parent / part for mark in marks for part in IMAGE_FOLDERS]
-    return [path for path in list_images(folder) if not any(map(path.is_relative_to, ours))]
-
-
-def collect_folder(folder: Path) -> Index:
+def photo_names(folder: Path) -> list[str]:
     """A photo is named by its path within the folder, so two files never share a name."""
     paths = list_photos(folder)
     if not paths:
-        raise InputError(f"There are no images in {folder}.")
+        raise InputError(f"There are no images in {folder}, apart from any that stylemend made.")
     if len(paths) > MAX_PHOTOS:
         raise InputError(f"{folder} holds {len(paths)} images; the limit is {MAX_PHOTOS}.")
-    photos, index = {}, Index()
-    for path in paths:
-        name = path.relative_to(folder).as_posix()
+    return [path.relative_to(folder).as_posix() for path in paths]
+
+
+def collect_folder(folder: Path, names: list[str], hash_of: Hasher = file_digest) -> Collection:
+    collection = Collection()
+    for name in names:
         try:
-            photos[name] = Photo(str(path), file_digest(path), Credit("folder"))
+            collection.photos[name] = Photo(hash_of(folder / name), Credit("folder"))
         except OSError as error:
-            index.failures[name] = f"unreadable: {error.strerror}"
-    return photo_index(photos, index, "folder")
+            collection.failures[name] = f"unreadable: {error.strerror}"
+    return collection

@@ -1,7 +1,7 @@
 """Polite, patient requests. No error from here holds an address, which may hold the API key."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
@@ -10,8 +10,10 @@ import requests
 
 from stylemend import __version__
 from stylemend.errors import InputError
-from stylemend.logs import duration, log
-from stylemend.store.entries import Entry, Store, digest
+from stylemend.files import digest
+from stylemend.logs import duration, log, tracked
+from stylemend.store.entries import Former, Index, Made, Recipe
+from stylemend.store.folders import Store
 
 ATTEMPTS = 8
 LONGEST_WAIT = 3600
@@ -44,7 +46,6 @@ class Client:
 
     def __init__(self, pause: float) -> None:
         self.pause, self.session = pause, requests.Session()
-        self.failures_in_a_row = 0
         self.session.headers["User-Agent"] = f"stylemend/{__version__}"
 
     def get(
@@ -105,18 +106,26 @@ def read_photo(content: bytes) -> bytes:
     return content
 
 
-def download(client: Client, store: Store, name: str, url: str) -> Entry | str:
-    """The photo's entry, or why there is none. Only one that is gone is not asked for again."""
-    if not (entry := store.get(name, digest(url))):
-        try:
-            entry = store.put(name, digest(url), {"photo": client.get(url, read_photo)})
-        except Gone as error:
-            entry = store.put(name, digest(url), {}, gone=str(error))
-        except Failed as error:
-            client.failures_in_a_row += 1
-            if client.failures_in_a_row == MAX_FAILURES_IN_A_ROW:
-                raise InputError(f"{error} {RESUME}") from None
-            log.warning("%s: %s `--forcerun collect_photos` tries it again.", name, error)
-            return str(error)
-        client.failures_in_a_row = 0
-    return entry.info.get("gone") or entry
+def download(client: Client, store: Store, urls: Mapping[str, str]) -> Index:
+    """Each photo's entry, or why there is none. Only one that is gone is not asked for again."""
+
+    def fetch(names: list[str]) -> Iterator[tuple[str, Made | str]]:
+        failures_in_a_row = 0
+        for name in tracked(names, len(names), "downloading"):
+            try:
+                yield name, Made({"photo": client.get(urls[name], read_photo)})
+            except Gone as error:
+                yield name, Made({}, {"gone": str(error)})
+            except Failed as error:
+                failures_in_a_row += 1
+                if failures_in_a_row == MAX_FAILURES_IN_A_ROW:
+                    raise InputError(f"{error} {RESUME}") from None
+                log.warning("%s: %s `--forcerun collect_photos` tries it again.", name, error)
+                yield name, str(error)
+                continue
+            failures_in_a_row = 0
+
+    wanted = {name: Recipe({"url": url}, former=Former(digest(url))) for name, url in urls.items()}
+    index = store.obtain(wanted, fetch)
+    gone = {name: e.info["gone"] for name, e in index.entries.items() if "gone" in e.info}
+    return Index({n: e for n, e in index.entries.items() if n not in gone}, index.failures | gone)

@@ -10,22 +10,9 @@ from torch import Tensor
 
 from stylemend import plugins
 from stylemend.degradations.base import Degradation, Parameters
-from stylemend.degradations.downsampling import Downsampling
 from stylemend.degradations.evidence import Evidence
-from stylemend.degradations.jpeg import Jpeg
-from stylemend.degradations.masks import Corner, Strokes
-from stylemend.degradations.noise import GaussianNoise, PhotonNoise
-from stylemend.degradations.tasks import Stage
+from stylemend.degradations.tasks import OPERATORS, Task
 from stylemend.tensors import Draws, to_batch
-
-OPERATORS: dict[str, type[Degradation]] = {
-    "downsampling": Downsampling,
-    "photon-noise": PhotonNoise,
-    "gaussian-noise": GaussianNoise,
-    "jpeg": Jpeg,
-    "strokes": Strokes,
-    "corner": Corner,
-}
 
 
 @dataclass(frozen=True)
@@ -33,15 +20,13 @@ class Composition(Degradation):
     stages: tuple[Degradation, ...]
 
     @classmethod
-    def of(cls, stages: Sequence[Stage]) -> "Composition":
-        def build(operator: str, **settings: Any) -> Degradation:
-            return (OPERATORS.get(operator) or plugins.load(operator))(**settings)
-
-        return cls(tuple(build(**stage) for stage in stages))
+    def of(cls, task: Task) -> "Composition":
+        return cls(tuple(plugins.load(stage.entry)(**stage.settings) for stage in task.stages))
 
     @property
     def is_built_in(self) -> bool:
-        return all(type(stage) in OPERATORS.values() for stage in self.stages)
+        kinds = map(type, self.stages)
+        return all(f"{kind.__module__}:{kind.__name__}" in OPERATORS.values() for kind in kinds)
 
     def draw(self, resolution: int, rng: np.random.Generator) -> Parameters:
         return {k: v for stage in self.stages for k, v in stage.draw(resolution, rng).items()}

@@ -1,7 +1,7 @@
 """pFID: the Fréchet distance between Inception features of random crops, computed in memory."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from stylemend.errors import InputError
-from stylemend.images import read_image
-from stylemend.store.entries import Index, Store, digest, seed_from
 from stylemend.tensors import to_batch
 from stylemend.weights.register import locate
 
@@ -41,6 +39,13 @@ class Gaussian:
         # The column of ones takes up the mean, and leaves the other rows centred.
         triangle = torch.linalg.qr(torch.cat(pieces), mode="r").R
         return cls(triangle[0, 1:] / triangle[0, 0], triangle[1:, 1:] / (count - 1) ** 0.5)
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> "Gaussian":
+        return cls(**load_file(path, str(device)))
+
+    def saved(self) -> bytes:
+        return save({name: tensor.cpu().contiguous() for name, tensor in vars(self).items()})
 
     def distance(self, other: "Gaussian") -> float:
         """The trace of sqrt(A'A B'B) is the sum of AB''s singular values, which is always real."""
@@ -77,40 +82,24 @@ def load_inception(kind: str, weights: Path, device: torch.device) -> Network:
 
 
 def crop_statistics(
-    network: Network, files: Mapping[str, Path], settings: Mapping[str, Any], device: torch.device
+    network: Network,
+    images: Iterable[tuple[np.ndarray, int]],
+    crops: int,
+    size: int,
+    device: torch.device,
 ) -> Gaussian:
-    """`settings["side"]` sets ground truth and predictions apart, for independent crops."""
-    size, batch_size = settings["crop_size"], 125 if device.type == "cuda" else 4
+    """Each image comes with the seed of its crops' places."""
+    batch_size = 125 if device.type == "cuda" else 4
 
     def features() -> Iterable[Tensor]:
-        for name, path in files.items():
-            image = to_batch([read_image(path)], device)[0]
-            rng = np.random.default_rng(seed_from(settings["seed"], name, settings["side"]))
-            corners = rng.integers(image.shape[-1] - size + 1, size=(settings["crops"], 2)).tolist()
+        for pixels, seed in images:
+            image, rng = to_batch([pixels], device)[0], np.random.default_rng(seed)
+            corners = rng.integers(image.shape[-1] - size + 1, size=(crops, 2)).tolist()
             for start in range(0, len(corners), batch_size):
                 chosen = corners[start : start + batch_size]
-                crops = torch.stack([image[:, y : y + size, x : x + size] for y, x in chosen])
-                crops = crops.contiguous(memory_format=torch.channels_last) * 2 - 1
-                yield network(F.interpolate(crops, INCEPTION_SIDE, mode="bilinear"))
+                batch = torch.stack([image[:, y : y + size, x : x + size] for y, x in chosen])
+                batch = batch.contiguous(memory_format=torch.channels_last) * 2 - 1
+                yield network(F.interpolate(batch, INCEPTION_SIDE, mode="bilinear"))
 
     with torch.inference_mode():
         return Gaussian.fit(features())
-
-
-def make_reference(
-    truth: Index, settings: Mapping[str, Any], weights: Path, folder: Path, device: torch.device
-) -> Index:
-    """The ground truth's statistics, computed once for all tasks and methods."""
-    store, key = Store(folder), digest(settings, {n: e.hashes for n, e in truth.entries.items()})
-    if not (entry := store.get("reference", key)):
-        network = load_inception(settings["inception"], weights, device)
-        files = {name: entry.folder / "truth.png" for name, entry in truth.entries.items()}
-        fitted = crop_statistics(network, files, {**settings, "side": "truth"}, device)
-        tensors = {name: tensor.cpu().contiguous() for name, tensor in vars(fitted).items()}
-        entry = store.put("reference", key, {"statistics.safetensors": save(tensors)})
-    return Index({"reference": entry})
-
-
-def read_reference(index: Index, device: torch.device) -> Gaussian:
-    path = index.entries["reference"].folder / "statistics.safetensors"
-    return Gaussian(**load_file(path, str(device)))

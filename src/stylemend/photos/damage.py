@@ -8,7 +8,7 @@ import torch
 
 from stylemend.degradations.jpeg import Quantisation, pillow_quantisation
 from stylemend.degradations.transforms import block_dct
-from stylemend.faces import measure as measurements
+from stylemend.faces import measure
 from stylemend.faces.align import quad_side
 from stylemend.images import resize
 from stylemend.photos.files import Photograph
@@ -38,8 +38,11 @@ class Damage:
         parts = [f"{self.size:.0f} px with a true resolution of {self.size / self.softness:.0f} px"]
         parts.append(f"noise of {self.noise:.1f} grey levels" if self.noise else "no visible noise")
         parts.append(_jpeg_in_words(self.jpeg) if self.jpeg else "no visible JPEG")
-        parts += [f"{self.scratched:.1%} masked"] * bool(self.scratched)
-        return ", ".join(parts + ["monochrome"] * self.monochrome)
+        if self.scratched:
+            parts.append(f"{self.scratched:.1%} masked")
+        if self.monochrome:
+            parts.append("monochrome")
+        return ", ".join(parts)
 
 
 def _jpeg_in_words(jpeg: Quantisation) -> str:
@@ -51,25 +54,24 @@ def _jpeg_in_words(jpeg: Quantisation) -> str:
 
 def estimate(photo: Photograph, quad: np.ndarray, options: Options) -> Damage:
     size = quad_side(quad)
-    head, scratches = (
-        measurements.window(x, quad, reach=0.5) for x in (photo.pixels, photo.damaged)
-    )
+    head, scratches = (measure.window(x, quad, reach=0.5) for x in (photo.pixels, photo.damaged))
     noise = options.noise
     if noise is None:
         # A small face has too few flat blocks of its own, and its texture would pass for noise.
         reach = max(0.5, 128 / size)
-        around = (measurements.window(x, quad, reach) for x in (photo.pixels, photo.damaged))
+        around = (measure.window(x, quad, reach) for x in (photo.pixels, photo.damaged))
         noise = round(noise_level(*around), 1)
-        noise *= noise >= VISIBLE_NOISE
+        if noise < VISIBLE_NOISE:
+            noise = 0.0
     softness = options.face_resolution and max(1.0, size / options.face_resolution)
     small = cv2.resize(head, (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
     return Damage(
         size,
-        softness or estimate_softness(measurements.window(photo.pixels, quad), noise),
+        softness or estimate_softness(measure.window(photo.pixels, quad), noise),
         noise,
         _jpeg(photo.jpeg, options),
         float(scratches.mean()),
-        measurements.colour(cv2.cvtColor(small, cv2.COLOR_RGB2Lab)) < COLOURED,
+        measure.colour(cv2.cvtColor(small, cv2.COLOR_RGB2Lab)) < COLOURED,
     )
 
 
@@ -109,10 +111,10 @@ def estimate_softness(face: np.ndarray, noise: float) -> float:
     side = min(face.shape[:2])
     if noise:  # its steep slopes would pass for edges
         face = cv2.bilateralFilter(face, 7, 4 * noise, 2)
-    possible = [each for each in SOFTNESSES if side / each >= measurements.SMALLEST_SIDE]
+    possible = [each for each in SOFTNESSES if side / each >= measure.SMALLEST_SIDE]
     for softness in possible:
         shrunk = resize(face[:side, :side], round(side / softness)).astype(np.float32)
         grey = cv2.cvtColor(shrunk, cv2.COLOR_RGB2GRAY)
-        if measurements.sharpness(grey) >= SHARP and measurements.fine_detail(grey) >= DETAILED:
+        if measure.sharpness(grey) >= SHARP and measure.fine_detail(grey) >= DETAILED:
             return softness
     return max(possible, default=1)

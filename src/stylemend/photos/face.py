@@ -17,10 +17,12 @@ from stylemend.logs import Progress
 from stylemend.photos.damage import Damage
 from stylemend.photos.files import Photograph
 from stylemend.photos.options import Options
-from stylemend.photos.stages import Placement, Softening, Toning, brightness
+from stylemend.photos.stages import Placement, Softening, Toning, Unknown, brightness
 from stylemend.restoration import robust_plus
+from stylemend.restoration.methods import RobustPlus
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
+from stylemend.restoration.solve import solve
 from stylemend.tensors import Draws, to_batch, to_images
 
 
@@ -120,7 +122,11 @@ def _fit(
     """The aligned face that, placed in the window and damaged, looks like the photograph."""
     side, device = evidence.image.shape[-1], models.device
     placement = Placement(quad, side, device)
-    degradation = Composition((placement, *tone, *_stages(damage, side, 1, device).stages))
+    damages, unknown = (
+        _stages(damage, side, 1, device).stages,
+        Unknown(evidence.known * placement.inside),
+    )
+    degradation = Composition((placement, *tone, *damages, unknown))
     progress, done = Progress(options.steps, interval=5), count(1)
 
     def report(*_: object) -> None:
@@ -128,6 +134,5 @@ def _fit(
 
     draws = Draws([options.seed], device)
     problem = Problem(evidence.image, models.resolution, degradation, {}, draws, models, report)
-    on_face = replace(evidence, known=evidence.known * placement.inside)
-    loss = robust_plus.FitLoss(problem, degradation, on_face)
-    return robust_plus.fit(problem, loss, options.steps).images
+    # Its first phase is the fit. Reconciling comes later, on the output's own grid.
+    return next(solve(RobustPlus(options.steps), problem)).images

@@ -1,7 +1,7 @@
 """One photograph: find its faces, say what is wrong with each, and restore those that need it."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import cv2
@@ -11,7 +11,7 @@ from PIL import Image
 
 from stylemend.errors import InputError
 from stylemend.faces.align import face_quad, whole_quad
-from stylemend.faces.detect import load_detector
+from stylemend.faces.detect import Detector, load_detector
 from stylemend.images import MAX_PIXELS
 from stylemend.logs import log
 from stylemend.photos import damage
@@ -21,7 +21,7 @@ from stylemend.photos.options import RESOLUTIONS, Options
 from stylemend.priors import fetch_prior, load_prior
 from stylemend.restoration.acceleration import choose_dtype
 from stylemend.restoration.models import Models
-from stylemend.weights import register as weights
+from stylemend.weights import register
 
 MIN_ALIGNED_SIDE = 16
 MAX_FACE_SIDE = 6000  # in the output
@@ -34,12 +34,48 @@ class Restored:
     notes: list[str] = field(default_factory=list)  # one for each face
 
 
-def restore_photograph(photo: Photograph, options: Options, device: torch.device) -> Restored:
+class Networks:
+    """Those that a batch of photos shares, each fetched and loaded on first use."""
+
+    def __init__(self, options: Options, device: torch.device) -> None:
+        self.options, self.device = options, device
+        self.folder, self.on_gpu = register.weights_folder(options.weights), device.type == "cuda"
+        has_ffhq = (self.folder / register.REGISTER["ffhq"].file).exists()
+        self.prior = str(
+            options.prior or ("ffhq" if self.on_gpu and has_ffhq else "mobilestylegan")
+        )
+        self._models = lru_cache(2)(self._load)
+
+    @cached_property
+    def detector(self) -> Detector:
+        register.fetch("landmarks", self.folder)
+        return load_detector("dlib", self.folder)
+
+    def for_face(self, side: float) -> Models:
+        """At a working resolution near the face's that the device can afford."""
+        affordable = [each for each in RESOLUTIONS if 256 <= each <= (1024 if self.on_gpu else 512)]
+        near = next((each for each in affordable if each >= 0.85 * side), affordable[-1])
+        return self._models(self.options.resolution or min(near, self._largest))
+
+    @cached_property
+    def _largest(self) -> int:
+        return register.PRIORS.get(self.prior) or load_prior(self.prior).resolution
+
+    def _load(self, resolution: int) -> Models:
+        register.fetch("vgg16", self.folder)
+        fetch_prior(self.prior, resolution, self.folder)
+        dtype = choose_dtype("auto", self.device)
+        return Models(self.prior, resolution, self.folder, self.device, dtype)
+
+
+def restore_photograph(photo: Photograph, options: Options, networks: Networks) -> Restored:
     height, width = photo.pixels.shape[:2]
     if height * width * options.scale**2 > MAX_PIXELS:
         raise InputError(f"at that scale it would pass {MAX_PIXELS // 10**6} megapixels")
-    folder = weights.weights_folder(options.weights)
-    quads = [_ready_crop(width, height)] if options.aligned else _find_faces(photo.pixels, folder)
+    if options.aligned:
+        quads = [_ready_crop(width, height)]
+    else:
+        quads = _find_faces(photo.pixels, networks.detector)
     damages = [damage.estimate(photo, quad, options) for quad in quads]
     size = width * options.scale, height * options.scale
     canvas = np.array(Image.fromarray(photo.pixels).resize(size, Image.Resampling.LANCZOS))
@@ -51,12 +87,12 @@ def restore_photograph(photo: Photograph, options: Options, device: torch.device
             continue
         if found.size * options.scale > MAX_FACE_SIDE:
             raise InputError(f"a face would be larger than the limit of {MAX_FACE_SIDE} px")
-        prior, resolution = _choose(found.size * options.scale, options, folder, device)
-        result.notes.append(f"{found}. Prior: {Path(prior).name} at {resolution} px.")
-        log.info("  face %d of %d: %s", number, len(quads), result.notes[-1])
-        restore_face(
-            result.after, photo, quad, found, _models(prior, resolution, folder, device), options
+        models = networks.for_face(found.size * options.scale)
+        result.notes.append(
+            f"{found}. Prior: {Path(networks.prior).name} at {models.resolution} px."
         )
+        log.info("  face %d of %d: %s", number, len(quads), result.notes[-1])
+        restore_face(result.after, photo, quad, found, models, options)
     return result
 
 
@@ -68,9 +104,7 @@ def _ready_crop(width: int, height: int) -> np.ndarray:
     return whole_quad(width)
 
 
-def _find_faces(pixels: np.ndarray, folder: Path) -> list[np.ndarray]:
-    weights.fetch("landmarks", folder)
-    detector = load_detector("dlib", folder)
+def _find_faces(pixels: np.ndarray, detector: Detector) -> list[np.ndarray]:
     # Heavy noise and JPEG blocks can hide a face that a blur brings back.
     faces = detector.find(pixels) or detector.find(cv2.GaussianBlur(pixels, (0, 0), 1.5))
     if not faces:
@@ -79,21 +113,3 @@ def _find_faces(pixels: np.ndarray, folder: Path) -> list[np.ndarray]:
             "the photo, is missed: crop the photo closer, or give a square crop with --aligned"
         )
     return [face_quad(landmarks) + 0.5 for landmarks in faces]  # from pixel centres to edges
-
-
-def _choose(side: float, options: Options, folder: Path, device: torch.device) -> tuple[str, int]:
-    """The prior, and a working resolution near the face's that the device can afford."""
-    on_gpu = device.type == "cuda"
-    has_ffhq = (folder / weights.REGISTER["ffhq"].file).exists()
-    prior = options.prior or ("ffhq" if on_gpu and has_ffhq else "mobilestylegan")
-    affordable = [each for each in RESOLUTIONS if 256 <= each <= (1024 if on_gpu else 512)]
-    resolution = next((each for each in affordable if each >= 0.85 * side), affordable[-1])
-    largest = weights.PRIORS.get(prior) or load_prior(prior).resolution
-    return str(prior), options.resolution or min(resolution, largest)
-
-
-@lru_cache(2)
-def _models(prior: str, resolution: int, folder: Path, device: torch.device) -> Models:
-    weights.fetch("vgg16", folder)
-    fetch_prior(prior, resolution, folder)
-    return Models(prior, resolution, folder, device, choose_dtype("auto", device))

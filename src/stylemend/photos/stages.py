@@ -1,6 +1,6 @@
 """From the prior's aligned face to the photograph's own pixel grid, as degradations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from stylemend.degradations.base import Degradation, Parameters
 from stylemend.degradations.downsampling import Resampling, resize_matrix, smoothest_inverse
+from stylemend.degradations.evidence import Evidence
 from stylemend.faces.align import quad_side, to_crop
 from stylemend.tensors import Draws
 
@@ -105,6 +106,16 @@ class Toning(Degradation):
     def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
         grey = brightness(x)
         return grey + sum(c[:, None, None] * grey**n for n, c in enumerate(self.coefficients))
+
+
+@dataclass(frozen=True)
+class Unknown(Degradation):
+    """Pixels that say nothing about the face: those under the mask, and those beyond its crop."""
+
+    known: Tensor
+
+    def expose(self, evidence: Evidence, drawn: Parameters) -> tuple[None, Evidence]:
+        return None, replace(evidence, known=self.known)
 
 
 def brightness(x: Tensor) -> Tensor:

@@ -1,74 +1,87 @@
 """The `degrade` stage: each image's target, made once and shared by every method."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
-from stylemend.degradations.base import Parameters
-from stylemend.degradations.composition import Composition
-from stylemend.errors import InputError
+from stylemend.files import seed_from
 from stylemend.images import encode, read_image, resize
-from stylemend.logs import Progress, log
-from stylemend.store.entries import Entry, Index, Store, digest, seed_from
+from stylemend.logs import tracked
+from stylemend.pipeline import format1, own_code
+from stylemend.pipeline.job import Job, plain
+from stylemend.pipeline.truth import MakeTruth
+from stylemend.store.entries import Entry, Index, Made, Recipe
+
+if TYPE_CHECKING:
+    from stylemend.degradations.composition import Composition
+    from stylemend.degradations.target import Target
+
+PICTURES = ("target.png", "input.png")  # a target's other files are its drawn parameters
 
 
-def make_targets(truth: Index, settings: Mapping[str, Any], folder: Path) -> Index:
-    degradation, store = Composition.of(settings["stages"]), Store(folder)
-    index = Index(info={**truth.info, **settings})
-    progress = Progress(len(truth.entries))
-    for done, (name, original) in enumerate(truth.entries.items()):
-        key = digest(settings, name, original.hashes)
-        try:
-            index.entries[name] = store.get(name, key) or _make(
-                store, name, key, original, degradation, settings
+@dataclass
+class MakeTargets(Job[Index]):
+    task: str
+    rule, stage, index = "make_targets", "degrade", "targets/{task}.json"
+
+    def settings(self) -> dict[str, Any]:
+        stages = self.study.tasks[self.task].plain()
+        files = own_code.data_files(self.config.custom_tasks.get(self.task), self.folder)
+        return {"task": self.task, "stages": stages, "seed": self.config.seed, "files": files}
+
+    def entry_points(self) -> list[str]:
+        return [stage.entry for stage in self.study.tasks[self.task].stages]
+
+    def work(self) -> Index:
+        self.truth, task = self.read(MakeTruth(self.study)), self.study.tasks[self.task]
+        settings = self.settings()
+        self.how = plain(settings | {"files": [self.hash_of(file) for file in settings["files"]]})
+        others = own_code.other_files(self.config.custom_tasks.get(self.task), self.folder)
+        wanted = {
+            name: Recipe(
+                self.how | {"name": name, "truth": truth.hashes},
+                self.code,
+                format1.target(self.study, task, name, truth.hashes, others),
             )
-        except InputError as error:
-            index.failures[name] = f"ground truth: {error}"
-            log.warning("%s has no target: %s", name, error)
-        progress.update(done + 1, "degrading")
-    return index
+            for name, truth in self.truth.entries.items()
+        }
+        return self.store(f"targets/{self.task}").obtain(wanted, self._degrade)
 
+    def _degrade(self, names: list[str]) -> Iterator[tuple[str, Made]]:
+        from stylemend.degradations.target import Target
 
-def _make(
-    store: Store,
-    name: str,
-    key: str,
-    original: Entry,
-    degradation: Composition,
-    settings: Mapping[str, Any],
-) -> Entry:
-    image = read_image(original.folder / "truth.png")
-    seed = seed_from(settings["seed"], name, settings["task"])
-    drawn = degradation.draw(len(image), np.random.default_rng([seed, 0]))
-    target = degradation.apply(image, drawn, _noise_rng(seed))
-    if target.dtype != np.uint8 or target.shape != (len(target), len(target), 3):
-        raise TypeError(f"A target must be square 8-bit RGB, not {target.dtype} {target.shape}.")
-    arrays = {f"{k}.png": v for k, v in drawn.items() if isinstance(v, np.ndarray)}
-    arrays["target.png"] = target
-    if len(target) != len(image):
-        arrays["input.png"] = resize(target, len(image), Image.Resampling.BICUBIC)
-    values = {k: np.asarray(v).item() for k, v in drawn.items() if f"{k}.png" not in arrays}
-    files = {file: encode(array) for file, array in arrays.items()}
-    return store.put(
-        name, key, files, seed=seed, drawn=values, truth=original.hashes, settings=settings
-    )
+        for name in tracked(names, len(names), "degrading"):
+            truth, seed = self.truth.entries[name], seed_from(self.config.seed, name, self.task)
+            image = read_image(truth.file("truth.png").path)
+            target = Target.make(image, self._degradation, seed)
+            arrays = {f"{k}.png": v for k, v in target.drawn.items() if isinstance(v, np.ndarray)}
+            drawn = {
+                k: np.asarray(v).item() for k, v in target.drawn.items() if f"{k}.png" not in arrays
+            }
+            arrays["target.png"] = target.pixels
+            if len(target.pixels) != len(image):
+                arrays["input.png"] = resize(target.pixels, len(image), Image.Resampling.BICUBIC)
+            info = {"seed": seed, "drawn": drawn, "truth": truth.hashes, "settings": self.how}
+            yield name, Made({file: encode(array) for file, array in arrays.items()}, info)
 
+    def load(self, entry: Entry) -> "Target":
+        """One of this job's entries, in memory."""
+        from stylemend.degradations.target import Target
 
-def _noise_rng(seed: int) -> np.random.Generator:
-    return np.random.default_rng([seed, 1])
+        arrays = {
+            file.removesuffix(".png"): read_image(entry.folder / file)[..., 0]
+            for file in entry.hashes
+            if file not in PICTURES
+        }
+        pixels, drawn = read_image(entry.folder / "target.png"), entry.info["drawn"] | arrays
+        return Target(pixels, self._degradation, drawn, entry.info["seed"])
 
+    @cached_property
+    def _degradation(self) -> "Composition":
+        from stylemend.degradations.composition import Composition
 
-def read_drawn(target: Entry) -> Parameters:
-    """The parameters that were drawn for a target."""
-    files = set(target.hashes) - {"target.png", "input.png"}
-    arrays = {file.removesuffix(".png"): read_image(target.folder / file)[..., 0] for file in files}
-    return {**target.info["drawn"], **arrays}
-
-
-def degrade_like(target: Entry, image: np.ndarray) -> np.ndarray:
-    """Put an image through a target's true degradation, with its filter, mask and noise seed."""
-    degradation = Composition.of(target.info["settings"]["stages"])
-    return degradation.apply(image, read_drawn(target), _noise_rng(target.info["seed"]))
+        return Composition.of(self.study.tasks[self.task])

@@ -1,51 +1,67 @@
 """All tasks' scores in `metrics.csv`, and what they came from in `provenance.json`."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from stylemend import __version__
+from stylemend.files import digest
 from stylemend.logs import log
-from stylemend.report.pictures import read_runs
-from stylemend.store.entries import Index, digest, write_json
-from stylemend.text.spreadsheets import write_csv
+from stylemend.pipeline.job import Job, plain
+from stylemend.pipeline.restore import read_runs
+from stylemend.pipeline.score import ScoreTask, TaskScores
+from stylemend.pipeline.truth import MakeTruth
+from stylemend.store.entries import Index, Made
+from stylemend.text.spreadsheets import to_csv
 
+PROVENANCE_FORMAT = 1
 COLUMNS = ["method", "task", "phase", "image", "metric", "value"]
 HOW = ("settings", "software", "hardware")
 LIBRARIES = ("numpy", "pillow", "snakemake", "torch")
 
 
-def read_rows(scores: Iterable[Index]) -> list[dict[str, Any]]:
-    return [{**row, "task": each.info["task"]} for each in scores for row in each.info["rows"]]
+@dataclass
+class GatherMetrics(Job[Index]):
+    shards: int
+    rule, stage, index = "gather_metrics", "metrics", "scores/summary/index.json"
 
+    def settings(self) -> dict[str, Any]:
+        shown = ("prior", "resolution", "seed", "metrics", "pfid", "variants")
+        return {key: getattr(self.config, key) for key in shown} | {
+            "tasks": list(self.study.tasks),
+            "methods": self.study.rows,
+            "in_training_data": self.study.in_training_data,
+        }
 
-def write_metrics(path: Path, scores: list[Index]) -> None:
-    """A score that could not be computed keeps its row, with an empty value."""
-    rows = read_rows(scores)
-    write_csv(path, COLUMNS, rows)
-    for reason, count in Counter(row["why"] for row in rows if "why" in row).items():
-        log.warning("%d scores are missing: %s", count, reason)
+    def work(self) -> Index:
+        scored = {t: self.read(ScoreTask(self.study, t, self.shards)) for t in self.study.tasks}
+        scores = [score for each in scored.values() for score in each.scores]
+        for reason, count in Counter(score.why for score in scores if score.why).items():
+            log.warning("%d scores are missing: %s", count, reason)
+        # A score that could not be computed keeps its line, with an empty value.
+        files = {"../../metrics.csv": to_csv(COLUMNS, map(vars, scores))}
+        files["../../provenance.json"] = json.dumps(self._provenance(scored), indent=1).encode()
+        return self.publish("scores/summary", Made(files))
 
-
-def write_provenance(
-    path: Path, settings: Mapping[str, Any], truth: Index, scores: list[Index], restored: list[str]
-) -> None:
-    """Each image's `record.json` has the same for that image alone."""
-    runs: dict[str, dict[str, Any]] = {}
-    for task in settings["tasks"]:
-        for run, index in read_runs(restored, task).items():
-            for entry in index.entries.values():
-                way: dict[str, Any] = {key: entry.info[key] for key in HOW if key in entry.info}
-                ways = runs.setdefault(run, {})
-                ways.setdefault(digest(way), way | {"images": 0})["images"] += 1
-    content = {
-        **settings,
-        "software": {"stylemend": __version__, **{name: version(name) for name in LIBRARIES}},
-        "ground_truth": {name: entry.hashes["truth.png"] for name, entry in truth.entries.items()},
-        "metric_weights": {k: v for each in scores for k, v in each.info["weights"].items()},
-        "chosen": {each.info["task"]: each.info["chosen"] for each in scores},
-        "runs": {run: list(ways.values()) for run, ways in runs.items()},
-    }
-    write_json(path, content)
+    def _provenance(self, scored: dict[str, TaskScores]) -> dict[str, Any]:
+        """Each image's `record.json` has the same for that image alone."""
+        runs: dict[str, dict[str, Any]] = {}
+        for task in self.study.tasks:
+            for run, index in read_runs(self, task, self.shards).items():
+                for entry in index.entries.values():
+                    way = {key: entry.info[key] for key in HOW if key in entry.info}
+                    way["code"] = entry.code
+                    ways = runs.setdefault(run, {})
+                    ways.setdefault(digest(way), way | {"images": 0})["images"] += 1
+        truth = self.read(MakeTruth(self.study)).entries
+        return {
+            "format": PROVENANCE_FORMAT,
+            **plain(self.settings()),
+            "software": {"stylemend": __version__, **{name: version(name) for name in LIBRARIES}},
+            "ground_truth": {name: entry.hashes["truth.png"] for name, entry in truth.items()},
+            "metric_weights": {k: v for each in scored.values() for k, v in each.weights.items()},
+            "chosen": {task: each.chosen for task, each in scored.items()},
+            "runs": {run: list(ways.values()) for run, ways in runs.items()},
+        }

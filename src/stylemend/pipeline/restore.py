@@ -1,219 +1,192 @@
-"""The `restore` stage: one method over one task's targets, batch by batch, resuming per image."""
+"""The `restore` stage: one run over a shard of one task's targets, resuming image by image."""
 
-import gc
 import json
 import platform
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import torch
-
-from stylemend import __version__, plugins
-from stylemend.degradations.composition import Composition, collate
-from stylemend.errors import InputError
-from stylemend.images import encode, read_image
+from stylemend import __version__
+from stylemend.files import seed_from
+from stylemend.images import encode
 from stylemend.logs import Progress, log
-from stylemend.pipeline.degrade import read_drawn
-from stylemend.restoration import acceleration
-from stylemend.restoration.models import Models
-from stylemend.restoration.problem import Phase, Problem
-from stylemend.store.entries import Entry, Index, Store, digest, seed_from
-from stylemend.tensors import Draws, to_batch, to_images
-from stylemend.weights.register import weights_folder
+from stylemend.pipeline import format1, own_code
+from stylemend.pipeline.degrade import MakeTargets
+from stylemend.pipeline.job import Job, plain
+from stylemend.pipeline.weights import hashes_of
+from stylemend.store.entries import File, Index, Made, Maker, Recipe
+
+if TYPE_CHECKING:
+    from stylemend.restoration.models import Models
+    from stylemend.restoration.solve import Outcome
 
 
 @dataclass
-class Outcome:
-    """One image's pictures and history, phase by phase."""
+class Shard(Job[Index]):
+    """A run's pictures for every `shards`-th image. Entries go by name, so shares can change."""
 
-    pictures: dict[str, np.ndarray] = field(default_factory=dict)
-    losses: dict[str, list[float]] = field(default_factory=dict)
-    seconds: dict[str, float] = field(default_factory=dict)
-    skipped_steps: int = 0
-    failure: str = ""
+    run: str
+    task: str
+    shard: int | str
+    shards: int
+    stage, index = "restore", "restored/{run}/{task}/{shard}.json"
 
-
-def solve(method: Callable[[Problem], Any], problem: Problem) -> list[Outcome]:
-    """Run a method on a batch. Its last phase is named `final`."""
-    outcomes = [Outcome() for _ in problem.target]
-    start, result = time.perf_counter(), method(problem)
-    for phase in [Phase("final", result)] if isinstance(result, torch.Tensor) else result:
-        wanted = (len(outcomes), 3, problem.resolution, problem.resolution)
-        if phase.images.shape != wanted:
-            raise InputError(f"The method gave shape {tuple(phase.images.shape)}, not {wanted}.")
-        pictures = to_images(phase.images)  # waits for the device
-        seconds = (time.perf_counter() - start) / len(outcomes)
-        for i, outcome in enumerate(outcomes):
-            outcome.pictures[phase.name], outcome.seconds[phase.name] = pictures[i], seconds
-            if phase.losses is not None:
-                outcome.losses[phase.name] = phase.losses[:, i].tolist()
-            if phase.skipped is not None:
-                outcome.skipped_steps += int(phase.skipped[i])
-            if _diverged(phase, i) and not outcome.failure:
-                outcome.failure = f"diverged in phase {phase.name}"
-        start = time.perf_counter()
-    for outcome in outcomes:
-        outcome.pictures["final"] = outcome.pictures.pop(list(outcome.pictures)[-1])
-    return outcomes
-
-
-def _diverged(phase: Phase, i: int) -> bool:
-    values = [phase.images[i]] + ([] if phase.latent is None else [phase.latent[i]])
-    never_moved = (
-        phase.skipped is not None
-        and phase.losses is not None
-        and phase.skipped[i] == len(phase.losses)
-    )
-    return bool(never_moved) or not all(each.isfinite().all() for each in values)
-
-
-@dataclass
-class Job:
-    targets: Index
-    settings: Mapping[str, Any]  # the method, its settings and its weights' hashes
-    models: Models
-    folder: Path
-    batch_size: int
-    steps: int = 0  # for each image, if known
-
-    @classmethod
-    def tuned(
-        cls,
-        targets: Index,
-        settings: Mapping[str, Any],
-        folder: Path,
-        steps: int,
-        config: Mapping[str, Any],
-        device: torch.device,
-    ) -> "Job":
-        """A job with the config's `auto` choices made for this device and this much work."""
-        resolution, images = targets.info["resolution"], max(1, len(targets.entries))
-        batch_size, compile = config["batch_size"], config["compile"]
-        if batch_size == "auto":
-            batch_size = acceleration.batch_size_for(device, resolution)
-        if compile == "auto":
-            compile = acceleration.repays_compiling(device, resolution, images * steps)
-        dtype = acceleration.choose_dtype(settings["precision"], device)
-        weights = weights_folder(config["weights"])
-        models = Models(config["prior"], resolution, weights, device, dtype, compile)
-        return cls(targets, settings, models, folder, min(batch_size, images), steps)
-
-    def run(self) -> Index:
-        self.store, self.index = Store(self.folder), Index(failures=dict(self.targets.failures))
-        pending = [name for name in self.targets.entries if not self._reuse(name)]
-        total = len(pending)
-        log.info("%d of %d images to restore on %s", total, len(self.targets.entries), self._device)
-        self.progress, self.done = Progress(total), 0
-        while pending:
-            batch = pending[: self.batch_size]
-            if self._fits(batch):
-                del pending[: len(batch)]
-                self.done += len(batch)
-            else:
-                gc.collect()
-                torch.cuda.empty_cache()
-                self.batch_size //= 2
-                log.warning("Out of GPU memory; going on with batches of %d.", self.batch_size)
-        for name, cause in self.index.failures.items():
-            log.warning("%s was not restored: %s", name, cause)
-        return self.index
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.the_run = self.study.runs[self.run]
+        self.method, self.source = self.the_run.method, MakeTargets(self.study, self.task)
 
     @property
-    def _device(self) -> str:
-        on_gpu = self.models.device.type == "cuda"
-        return torch.cuda.get_device_name() if on_gpu else f"CPU ({platform.machine()})"
+    def label(self) -> str:
+        return f"{self.rule} for {self.the_run.row}"
 
-    def _key(self, name: str) -> str:
-        target = self.targets.entries[name]
-        return digest(self.settings, self.models.resolution, target.key, target.hashes)
+    def obtain(self, wanted: dict[str, Recipe], make: Maker) -> Index:
+        share = dict(list(wanted.items())[int(self.shard) :: self.shards])
+        return self.store(f"restored/{self.run}/{self.task}").obtain(share, make)
 
-    def _reuse(self, name: str) -> bool:
-        if entry := self.store.get(name, self._key(name)):
-            self.index.entries[name] = entry
-        return entry is not None
 
-    def _fits(self, names: list[str]) -> bool:
-        try:
-            self._restore(names)
-        except torch.OutOfMemoryError:
-            if self.batch_size == 1:
-                raise InputError("The GPU has too little free memory for one image.") from None
-            return False
-        return True
+@dataclass
+class RestoreImages(Shard):
+    rule = "restore_images"
 
-    def _restore(self, names: list[str]) -> None:
-        inputs = {}
-        for name in names:
-            target = self.targets.entries[name]
-            try:
-                inputs[name] = read_image(target.folder / "target.png"), read_drawn(target)
-            except InputError as error:
-                self.index.failures[name] = f"target: {error}"
-        if not (names := list(inputs)):
-            return
-        # Compiled code is made for one batch size, so a short batch repeats its last image.
-        padded = names + names[-1:] * (self.batch_size - len(names)) * self.models.compile
-        device, task, steps_done = self.models.device, self.targets.info["task"], 0
+    def settings(self) -> dict[str, Any]:
+        config = self.config
+        return {
+            "entry": self.method.entry(),
+            "settings": self.method.keywords(),
+            "seed": config.seed,
+            "precision": config.precision,
+            "files": own_code.data_files(config.custom_methods.get(self.run), self.folder),
+            "shards": self.shards,
+        }
 
-        def report(phase: str, step: int, steps: int) -> None:
-            nonlocal steps_done
-            steps_done += 1
-            share = min(1, steps_done / self.steps) if self.steps else 0
-            self.progress.update(self.done + share * len(names), f"{phase} step {step} of {steps}")
+    def entry_points(self) -> list[str]:
+        return [self.method.entry(), *self.source.entry_points()]
 
-        problem = Problem(
-            to_batch([inputs[name][0] for name in padded], device),
-            self.models.resolution,
-            Composition.of(self.targets.info["stages"]),
-            collate([inputs[name][1] for name in padded], device),
-            Draws(
-                [seed_from(self.settings["seed"], name, task, "restore") for name in padded], device
-            ),
-            self.models,
-            report,
+    def work(self) -> Index:
+        self.targets, settings = self.read(self.source).entries, self.settings()
+        del settings["shards"]
+        settings["files"] = [self.hash_of(file) for file in settings["files"]]
+        self.how = plain(settings | {"weights": hashes_of(self, self.method.weights())})
+        others = own_code.other_files(self.config.custom_methods.get(self.run), self.folder)
+        task = self.study.tasks[self.task]
+        wanted = {
+            name: Recipe(
+                self.how | {"target": [target.key, target.hashes]},
+                self.code,
+                format1.restoration(self.study, self.the_run, self.how, task, name, target, others),
+            )
+            for name, target in self.targets.items()
+        }
+        return self.obtain(wanted, self._restore)
+
+    def _restore(self, names: list[str]) -> Iterator[tuple[str, Made | str]]:
+        from stylemend.restoration.solve import Request, solve_in_batches
+
+        models, batch_size = self._tuned(len(names))
+        log.info("%d images to restore on %s", len(names), _device_name(models))
+        requests = (
+            Request(
+                name,
+                self.source.load(self.targets[name]),
+                seed_from(self.config.seed, name, self.task, "restore"),
+            )
+            for name in names
         )
-        method = plugins.load(self.settings["entry"])
-        outcomes = solve(lambda problem: method(problem, **self.settings["settings"]), problem)
-        # Encode first, so that the batch's entries then appear all but at once.
-        with ThreadPoolExecutor() as pool:
-            encoded = list(pool.map(_files, outcomes[: len(names)]))
-        for name, outcome, files in zip(names, outcomes, encoded, strict=False):
-            if outcome.failure:
-                self.index.failures[name] = outcome.failure
-            else:
-                self.index.entries[name] = self._save(name, outcome, files, len(padded))
-        self.progress.update(self.done + len(names), "restoring")
+        progress, done, steps = Progress(len(names)), 0, count(1)
 
-    def _save(self, name: str, outcome: Outcome, files: dict[str, bytes], batch: int) -> Entry:
+        def report(phase: str, step: int, of: int) -> None:
+            share = min(1, next(steps) / (self.method.total_steps() or float("inf")))
+            batch = min(batch_size, len(names) - done)
+            progress.update(done + share * batch, f"{phase} step {step} of {of}")
+
+        for outcomes in solve_in_batches(self.method, requests, models, batch_size, report):
+            # Encode first, so that the batch's entries then appear all but at once.
+            with ThreadPoolExecutor() as pool:
+                made = list(pool.map(lambda outcome: self._made(outcome, models), outcomes))
+            yield from zip((outcome.name for outcome in outcomes), made, strict=True)
+            done, steps = done + len(outcomes), count(1)
+            progress.update(done, "restoring")
+
+    def _tuned(self, images: int) -> tuple["Models", int]:
+        """The config's `auto` choices, made for this device and this much work."""
+        from stylemend.restoration import acceleration
+        from stylemend.restoration.models import Models
+
+        config, device, side = self.config, self.device, self.config.resolution
+        batch_size, compile = config.batch_size, config.compile
+        if batch_size == "auto":
+            batch_size = acceleration.batch_size_for(device, side)
+        if compile == "auto":
+            compile = acceleration.repays_compiling(
+                device, side, images * self.method.total_steps()
+            )
+        dtype = acceleration.choose_dtype(config.precision, device)
+        models = Models(config.prior, side, self.weights_folder, device, dtype, compile)
+        return models, min(batch_size, images)
+
+    def _made(self, outcome: "Outcome", models: "Models") -> Made | str:
+        import torch
+
+        if outcome.failure:
+            log.warning("%s was not restored: %s", outcome.name, outcome.failure)
+            return outcome.failure
         if outcome.skipped_steps:
-            log.warning("%s: %d steps had a non-finite gradient", name, outcome.skipped_steps)
-        return self.store.put(
-            name,
-            self._key(name),
-            files,
-            phases=list(outcome.pictures),
-            seconds=outcome.seconds,
-            skipped_steps=outcome.skipped_steps,
-            target=self.targets.entries[name].hashes,
-            settings=self.settings,
-            prior=Path(self.models.prior_name).name
-            if "prior" in self.settings["weights"]
-            else None,
-            software={"stylemend": __version__, "torch": str(torch.__version__)},
-            hardware={
-                "device": self._device,
-                "precision": str(self.models.dtype).removeprefix("torch."),
-                "batch_size": batch,
-                "compiled": self.models.compile,
+            log.warning(
+                "%s: %d steps had a non-finite gradient", outcome.name, outcome.skipped_steps
+            )
+        files = {f"{phase}.png": encode(picture) for phase, picture in outcome.pictures.items()}
+        if outcome.losses:
+            files["losses.json"] = json.dumps(outcome.losses).encode()
+        info = {
+            "phases": list(outcome.pictures),
+            "seconds": outcome.seconds,
+            "skipped_steps": outcome.skipped_steps,
+            "target": self.targets[outcome.name].hashes,
+            "settings": self.how,
+            "prior": Path(self.config.prior).name if "prior" in self.how["weights"] else None,
+            "software": {"stylemend": __version__, "torch": str(torch.__version__)},
+            "hardware": {
+                "device": _device_name(models),
+                "precision": str(models.dtype).removeprefix("torch."),
+                "batch_size": outcome.batch_size,
+                "compiled": models.compile,
             },
-        )
+        }
+        return Made(files, info)
 
 
-def _files(outcome: Outcome) -> dict[str, bytes]:
-    files = {f"{phase}.png": encode(picture) for phase, picture in outcome.pictures.items()}
-    return files | ({"losses.json": json.dumps(outcome.losses).encode()} if outcome.losses else {})
+def _device_name(models: "Models") -> str:
+    import torch
+
+    on_gpu = models.device.type == "cuda"
+    return torch.cuda.get_device_name() if on_gpu else f"CPU ({platform.machine()})"
+
+
+def read_runs(reader: Job[Any], task: str, shards: int) -> dict[str, Index]:
+    """Each run's pictures for a task, with its shards joined."""
+    runs = {}
+    for run in reader.study.runs_on(task):
+        parts = [reader.read(Shard(reader.study, run.name, task, i, shards)) for i in range(shards)]
+        entries = sorted(item for part in parts for item in part.entries.items())
+        runs[run.name] = Index(dict(entries), {k: v for p in parts for k, v in p.failures.items()})
+    return runs
+
+
+def pictures_of(targets: Index, runs: dict[str, Index]) -> dict[str, dict[str, dict[str, File]]]:
+    """By run, phase and image, with `input` first."""
+    resized = {
+        name: entry.file("input.png" if "input.png" in entry.hashes else "target.png")
+        for name, entry in targets.entries.items()
+    }
+    pictures = {"input": {"final": resized}}
+    for run, index in runs.items():
+        phases = pictures[run] = {}
+        for name, entry in index.entries.items():
+            for phase in entry.info["phases"]:
+                phases.setdefault(phase, {})[name] = entry.file(f"{phase}.png")
+        phases.setdefault("final", {})
+    return pictures

@@ -1,157 +1,204 @@
 """The `metrics` stage for one task: score every method, and choose each baseline's best setting."""
 
 import math
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from functools import cache, cached_property, lru_cache
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from stylemend.errors import InputError
+from stylemend import plugins
+from stylemend.config.study import Run
 from stylemend.images import read_image
-from stylemend.logs import Progress
-from stylemend.metrics import patch_fid
-from stylemend.metrics.case import Case, Judges, Unscorable
-from stylemend.report.pictures import Picture, pictures_of
-from stylemend.store.entries import Index, digest, read_json, write_json
+from stylemend.logs import tracked
+from stylemend.metrics.catalogue import METRICS
+from stylemend.pipeline.degrade import MakeTargets
+from stylemend.pipeline.reference import STATISTICS, Cropping, FitReference
+from stylemend.pipeline.restore import pictures_of, read_runs
+from stylemend.pipeline.truth import MakeTruth
+from stylemend.pipeline.weights import hashes_of
+from stylemend.store.code import code_of
+from stylemend.store.entries import Entry, Made, Notebook, Recipe
 
-L1_METRICS = ["l1-accuracy", "l1-fidelity", "l1-authenticity"]
-SAVE_EVERY = 20  # seconds
-
-Score = float | str  # or the reason that there is none
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from stylemend.metrics.case import Judges
 
 
 @dataclass(frozen=True)
-class Request:
+class Score:
+    """A line of `metrics.csv`."""
+
     method: str
+    task: str
+    phase: str
+    image: str  # empty for a score of the whole set
+    metric: str
+    value: float | None = None
+    why: str = ""  # there is no value
+
+
+@dataclass(frozen=True)
+class TaskScores:
+    scores: list[Score]
+    chosen: dict[str, str]  # each row's run
+    weights: dict[str, str]  # the hashes of the metrics' own
+
+
+class Question(NamedTuple):
+    image: str
     run: str
     phase: str
-    metrics: list[str]
-
-
-class Memo(dict[str, Score]):
-    """Scores by a hash of all that they depend on, so that only new ones are computed."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(read_json(path)["scores"] if path.exists() else {})
-        self.path, self.saved = path, time.monotonic()
-
-    def save(self, unless_within: float = 0) -> None:
-        if time.monotonic() - self.saved >= unless_within:
-            write_json(self.path, {"scores": self})
-            self.saved = time.monotonic()
+    metric: str
 
 
 @dataclass
-class Scoring:
-    truth: Index
-    targets: Index
-    runs: Mapping[str, Index]
-    reference: Index  # for pFID
-    settings: Mapping[str, Any]
-    hashes: Mapping[str, str]  # of the metrics' weights
-    judges: Judges
-    memo: Memo
+class ScoreTask(Cropping[TaskScores]):
+    task: str
+    shards: int
+    rule, stage, index, gives = "score_task", "metrics", "scores/{task}.json", TaskScores
 
-    def run(self) -> Index:
-        self.pictures = pictures_of(self.targets, self.runs)
-        methods = self.settings["methods"]
-        swept = [run for m, plan in methods.items() for run in plan["runs"] if run != m]
-        rows = self._rows([Request(run, run, "final", ["accuracy"]) for run in swept])
-        chosen = {method: _most_accurate(plan["runs"], rows) for method, plan in methods.items()}
-        requests = [
-            Request(method, run, phase, methods[method]["final" if phase == "final" else "earlier"])
-            for method, run in chosen.items()
-            for phase in self.pictures[run]
-        ]
-        rows = self._rows(requests) + list(self._pfid_rows(requests)) + rows
-        self.memo.save()
-        task = self.targets.info["task"]
-        return Index(info={"task": task, "chosen": chosen, "rows": rows, "weights": self.hashes})
+    def metrics_of(self, run: Run | None, phase: str) -> list[str]:
+        """Costly metrics go only where one of the paper's tables shows them. No run is `input`."""
+        metrics, is_variant = self.study.metrics, bool(run and run.is_variant)
+        if phase == "final":
+            is_single = not is_variant and len(self.study.tasks[self.task].stages) == 1
+            return [name for name, m in metrics.items() if is_single or not m.single_tasks_only]
+        if run is None or is_variant:
+            return []
+        in_table = bool(run.method.last_phase)
+        return [name for name, m in metrics.items() if m.every_phase or (m.of_the_set and in_table)]
 
-    def _rows(self, requests: list[Request]) -> list[Row]:
-        """Image by image, so that each ground truth goes through VGG once."""
-        rows: dict[int, list[Row]] = {i: [] for i in range(len(requests))}
-        progress = Progress(len(self.truth.entries))
-        for done, (name, truth) in enumerate(self.truth.entries.items()):
-            target = self.targets.entries.get(name)
-            case = target and Case(truth, target, self.judges)
-            for i, request in enumerate(requests):
-                metrics = self._per_image(request.metrics)
-                if case and (picture := self.pictures[request.run][request.phase].get(name)):
-                    scores = self._scores(case, picture, metrics)
-                else:
-                    failures = self.runs.get(request.run, self.targets).failures
-                    scores = dict.fromkeys(metrics, failures.get(name, "no prediction"))
-                rows[i] += [_row(request, name, metric, scores[metric]) for metric in metrics]
-            self.memo.save(unless_within=SAVE_EVERY)
-            progress.update(done + 1, "scoring")
-        return [row for group in rows.values() for row in group]
+    def weights(self) -> list[str]:
+        metrics = self.metrics_of(None, "final")
+        names = {name for metric in metrics for name in METRICS[metric].weights}
+        return sorted(names | {self.inception} if "pfid" in metrics else names)
 
-    def _per_image(self, metrics: list[str]) -> list[str]:
+    def settings(self) -> dict[str, Any]:
+        runs = {run.name: self.metrics_of(run, "final") for run in self.study.runs_on(self.task)}
+        return {
+            "the list of methods": list(runs),
+            "metrics": [self.metrics_of(None, "final"), runs],
+            "shards": self.shards,
+        }
+
+    def entry_points(self) -> list[str]:
+        operators = MakeTargets(self.study, self.task).entry_points()
+        metrics = (metric.entry for metric in self.study.metrics.values())
+        return [FitReference.__module__, *operators, *metrics]
+
+    def work(self) -> TaskScores:
+        self.source = MakeTargets(self.study, self.task)
+        self.truth, self.targets = self.read(MakeTruth(self.study)), self.read(self.source)
+        self.restored = read_runs(self, self.task, self.shards)
+        self.pictures = pictures_of(self.targets, self.restored)
+        self.hashes = hashes_of(self, self.weights())
+        self.notebook = self.shelf(Notebook(self.index_file.with_suffix(".jsonl"), self.policy))
+
+        runs = self.study.runs_on(self.task)
+        swept = self._scores(
+            [(r.name, r.name, "final", ["accuracy"]) for r in runs if r.grid_point]
+        )
+        chosen = {"input": "input"}
+        for row, rivals in groupby(runs, key=lambda run: run.row):
+            chosen[row] = min((run.name for run in rivals), key=lambda run: _cost(run, swept))
+        scores = self._scores(
+            [
+                (row, run, phase, self.metrics_of(self.study.runs.get(run), phase))
+                for row, run in chosen.items()
+                for phase in self.pictures[run]
+            ]
+        )
+        return TaskScores(scores + swept, chosen, self.hashes)
+
+    def _scores(self, requests: list[tuple[str, str, str, list[str]]]) -> list[Score]:
+        """Each request is a row's name, its run, a phase and its metrics."""
         masked = any("mask.png" in entry.hashes for entry in self.targets.entries.values())
-        l1 = L1_METRICS if masked and "l1" in metrics else []
-        return [metric for metric in metrics if metric not in ("pfid", "l1")] + l1
+        asked = [
+            (row, Question(image, run, phase, metric))
+            for images, of_the_set in ((list(self.truth.entries), False), ([""], True))
+            for row, run, phase, metrics in requests
+            for image in images
+            for metric in metrics
+            if METRICS[metric].of_the_set == of_the_set
+            and (masked or not METRICS[metric].needs_mask)
+        ]
+        recipes = {question: self._recipe(question) for _, question in asked}
+        # Equal pictures, such as an unchanged input, share one entry.
+        self.questions = {r.key: q for q, r in recipes.items() if isinstance(r, Recipe)}
+        wanted = {r.key: r for r in recipes.values() if isinstance(r, Recipe)}
+        entries, scores = self.notebook.obtain(wanted, self._answer).entries, []
+        for row, question in asked:
+            recipe = recipes[question]
+            answer: Any = (
+                entries[recipe.key].info if isinstance(recipe, Recipe) else {"why": recipe}
+            )
+            scores.append(
+                Score(row, self.task, question.phase, question.image, question.metric, **answer)
+            )
+        return scores
 
-    def _scores(self, case: Case, picture: Picture, metrics: list[str]) -> dict[str, Score]:
-        inputs = (self.settings["version"], picture.sha256, case.target_entry.key)
-        judge = {"accuracy": "vgg16", "fidelity": "vgg16", "niqe": "niqe"}
-        keys = {m: digest(m, self.hashes.get(judge.get(m, "")), inputs)[:32] for m in metrics}
-        if missing := [metric for metric in metrics if keys[metric] not in self.memo]:
-            try:
-                prediction = read_image(picture.path)
-            except InputError as error:
-                return dict.fromkeys(metrics, str(error))
-            for metric in missing:
+    def _recipe(self, question: Question) -> Recipe | str:
+        """Or the reason that there is nothing to score."""
+        image, run, phase, metric = question
+        pictures, inputs = self.pictures[run][phase], dict[str, Any](metric=metric)
+        if METRICS[metric].of_the_set:
+            if absent := len(self.truth.entries) - len(pictures):
+                return f"pFID needs the whole set, and {absent} images are missing"
+            inputs["reference"] = [self._reference.key, self._reference.hashes]
+            inputs["pictures"] = {name: file.sha256 for name, file in pictures.items()}
+        elif image in pictures:
+            target = self.targets.entries[image]
+            inputs |= {"picture": pictures[image].sha256, "target": [target.key, target.hashes]}
+            inputs["weights"] = [self.hashes[name] for name in METRICS[metric].weights]
+        else:
+            return self.restored[run].failures.get(image, "no prediction")
+        return Recipe(inputs, _code_of(METRICS[metric].entry, *self.source.entry_points()))
+
+    def _answer(self, keys: list[str]) -> Iterator[tuple[str, Made]]:
+        """Image by image, so that each ground truth goes through VGG once."""
+        from stylemend.metrics.case import Case, Unscorable
+
+        ordered = sorted(keys, key=self.questions.__getitem__, reverse=True)
+        load = lru_cache(1)(read_image)
+        for image, group in groupby(
+            tracked(ordered, len(keys), "scoring"), key=lambda key: self.questions[key].image
+        ):
+            if image:
+                truth = read_image(self.truth.entries[image].folder / "truth.png")
+                case = Case(truth, self.source.load(self.targets.entries[image]), self._judges)
+            for key in group:
+                _, run, phase, metric = self.questions[key]
+                pictures = self.pictures[run][phase]
                 try:
-                    self.memo[keys[metric]] = case.score(metric, prediction)
+                    if image:
+                        value = plugins.load(METRICS[metric].entry)(
+                            case, load(pictures[image].path)
+                        )
+                    else:
+                        fitted = self.statistics(pictures, "prediction")
+                        file = self._reference.file(STATISTICS).path
+                        value = fitted.distance(fitted.load(file, self.device))
+                    yield key, Made({}, {"value": value})
                 except Unscorable as reason:
-                    self.memo[keys[metric]] = str(reason)
-        return {metric: self.memo[keys[metric]] for metric in metrics}
+                    yield key, Made({}, {"why": str(reason)})
 
     @cached_property
-    def _inception(self) -> patch_fid.Network:
-        kind = self.settings["pfid"]["inception"]
-        return patch_fid.load_inception(kind, self.judges.weights, self.judges.device)
+    def _reference(self) -> Entry:
+        return self.read(FitReference(self.study)).entries["reference"]
 
-    def _pfid_rows(self, requests: list[Request]) -> Iterator[Row]:
-        requests = [request for request in requests if "pfid" in request.metrics]
-        progress = Progress(len(requests))
-        for done, request in enumerate(requests):
-            pictures = self.pictures[request.run][request.phase]
-            yield _row(request, "", "pfid", self._pfid(pictures))
-            self.memo.save(unless_within=SAVE_EVERY)
-            progress.update(done + 1, "pFID")
+    @cached_property
+    def _judges(self) -> "Judges":
+        from stylemend.metrics.case import Judges
 
-    def _pfid(self, pictures: Mapping[str, Picture]) -> Score:
-        if absent := len(self.truth.entries) - len(pictures):
-            return f"pFID needs the whole set, and {absent} images are missing"
-        hashes = {name: picture.sha256 for name, picture in pictures.items()}
-        key = digest(self.reference.entries["reference"].key, hashes)[:32]
-        if key not in self.memo:
-            files = {name: picture.path for name, picture in pictures.items()}
-            settings, device = {**self.settings["pfid"], "side": "prediction"}, self.judges.device
-            network = self._inception
-            try:
-                fitted = patch_fid.crop_statistics(network, files, settings, device)
-            except InputError as error:
-                return str(error)
-            self.memo[key] = fitted.distance(patch_fid.read_reference(self.reference, device))
-        return self.memo[key]
+        return Judges(self.weights_folder, self.device)
 
 
-def _row(request: Request, image: str, metric: str, score: Score) -> Row:
-    row = {"method": request.method, "phase": request.phase, "image": image, "metric": metric}
-    return row | ({"value": None, "why": score} if isinstance(score, str) else {"value": score})
+@cache
+def _code_of(*entries: str) -> dict[str, str]:
+    return code_of(__name__, FitReference.__module__, *entries)
 
 
-def _most_accurate(runs: list[str], rows: list[Row]) -> str:
-    """The setting with the fewest failures, then the best accuracy on the test set."""
-
-    def cost(run: str) -> tuple[int, float]:
-        values = [row["value"] for row in rows if row["method"] == run]
-        return values.count(None), math.fsum(value or 0 for value in values)
-
-    return min(runs, key=cost)
+def _cost(run: str, scores: list[Score]) -> tuple[int, float]:
+    """The best setting has the fewest failures, then the best accuracy on the test set."""
+    values = [score.value for score in scores if score.method == run]
+    return values.count(None), math.fsum(value or 0 for value in values)

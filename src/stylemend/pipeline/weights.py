@@ -4,28 +4,76 @@ The files themselves are no outputs of a rule, so that Snakemake never deletes o
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from stylemend.errors import InputError
-from stylemend.store.entries import Index, digest, file_digest
-from stylemend.weights import register as weights
-
-
-def write_receipt(receipt: Path, name: str, files: list[Path]) -> None:
-    hashes = [file_digest(file) for file in files]
-    Index(info={name: hashes[0] if len(hashes) == 1 else digest(hashes)}).write(receipt, files)
+from stylemend.config.loading import refuse
+from stylemend.files import digest
+from stylemend.pipeline.job import Job
+from stylemend.weights.register import fetch
 
 
-def read_receipts(receipts: Iterable[str | Path]) -> dict[str, str]:
-    """Each name's hash."""
-    return Index.read(*receipts).info
+@dataclass(frozen=True)
+class Receipt:
+    sha256: str
 
 
-def provide(name: str, folder: Path, ddrm_network: str | None) -> list[Path]:
-    """Files of the register, or of the user's own diffusion network."""
-    if name != "ddrm-network":
-        return [weights.fetch(name, folder)]
-    network = Path(ddrm_network or "")
-    if not (network / "config.json").is_file():
-        raise InputError(f"Config key 'ddrm.network': {network} has no config.json.")
-    return [network / "config.json", *sorted(network.glob("diffusion_pytorch_model*"))]
+@dataclass
+class FetchWeights(Job[Receipt]):
+    """A file of the register, or the user's own diffusion network."""
+
+    name: str
+    rule, stage, index, gives = "fetch_weights", "weights", "weights/{name}.json", Receipt
+
+    def settings(self) -> dict[str, Any]:
+        own = self._network() if self.name == "ddrm-network" else None
+        return {"weights": self.weights_folder, "network": own}
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        return {}  # no code changes what a file's hash is
+
+    def work(self) -> Receipt:
+        hashes = [self.hash_of(file) for file in self._files()]
+        return Receipt(hashes[0] if len(hashes) == 1 else digest(hashes))
+
+    def _files(self) -> list[Path]:
+        if self.name != "ddrm-network":
+            return [fetch(self.name, self.weights_folder)]
+        if not (files := self._network())[0].is_file():
+            refuse("ddrm.network", f"{files[0].parent} has no config.json.")
+        return files
+
+    def _network(self) -> list[Path]:
+        folder = self.config.ddrm.network
+        return [folder / "config.json", *sorted(folder.glob("diffusion_pytorch_model*"))]
+
+
+@dataclass
+class FetchPrior(FetchWeights):
+    name: str = "prior"
+    rule = "fetch_prior"
+
+    def settings(self) -> dict[str, Any]:
+        config = self.config
+        return {
+            "weights": self.weights_folder,
+            "prior": config.prior,
+            "resolution": config.resolution,
+        }
+
+    def _files(self) -> list[Path]:
+        from stylemend.priors import fetch_prior, load_prior
+
+        arguments = self.config.prior, self.config.resolution, self.weights_folder
+        files = fetch_prior(*arguments)
+        load_prior(
+            *arguments, download=False
+        )  # refuse a bad checkpoint before any job waits for it
+        return files
+
+
+def hashes_of(job: Job[Any], names: Iterable[str]) -> dict[str, str]:
+    return {name: job.read(FetchWeights(job.study, name)).sha256 for name in names}

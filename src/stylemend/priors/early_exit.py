@@ -14,9 +14,9 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stylemend.files import write_bytes
 from stylemend.priors.base import channels_last, frozen
 from stylemend.priors.mobilestylegan import MobileStyleGan
-from stylemend.store.entries import write_bytes
 from stylemend.tensors import area_resize
 from stylemend.weights.register import exit_file
 

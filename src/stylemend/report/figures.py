@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -11,27 +11,15 @@ import numpy as np
 from matplotlib.figure import Figure as Plot
 from PIL import Image
 
-from stylemend.degradations.tasks import COMPOSED_TASKS, DEGRADATIONS, LEVELS
-from stylemend.errors import InputError
+from stylemend.degradations.tasks import COMPOSED_TASKS, LEVELS
 from stylemend.images import read_image
-from stylemend.pipeline.degrade import degrade_like
-from stylemend.report.pictures import Pictures, pictures_of
+from stylemend.report.findings import Findings
 from stylemend.report.sheets import Tile, sheet, split_view, with_inset
 from stylemend.store.entries import Index
 
 SIDE = 192
+DDRM_FAMILIES = ("gaussian", "uncropping")
 Rows = list[list[Tile]]
-
-
-@dataclass
-class TaskResults:
-    targets: Index
-    runs: dict[str, Index]
-    chosen: dict[str, str]  # each method's run
-
-    def __post_init__(self) -> None:
-        self.pictures: dict[str, Pictures] = pictures_of(self.targets, self.runs)
-        self.pictures |= {method: self.pictures[run] for method, run in self.chosen.items()}
 
 
 @dataclass(frozen=True)
@@ -48,17 +36,17 @@ def in_rows(tiles: list[Tile], length: int) -> Rows:
 class Figures:
     """Figures show the set's first image: nothing is picked for looking good."""
 
-    def __init__(self, truth: Index, tasks: Mapping[str, TaskResults], settings: Mapping[str, Any]):
-        self.truth, self.tasks, self.settings = truth, tasks, settings
-        self.image, self.resolution = next(iter(truth.entries)), settings["resolution"]
-        self.method = next(iter(settings["methods"]), "input")
+    def __init__(self, findings: Findings) -> None:
+        self.study, self.truth, self.tasks = findings.study, findings.truth, findings.tasks
+        self.image, self.resolution = next(iter(self.truth)), self.study.config.resolution
+        self.method = next(iter(self.study.rows), "input")
         self.original: Tile = ("ground truth", self._truth(self.image))
 
     def __iter__(self) -> Iterator[Figure]:
         method, large = self.method, min(self.resolution * 2, 1024)
-        ablations = [m for m in self.settings["methods"] if m in self.settings["variants"]]
-        rivals = [m for m in self.settings["methods"] if m not in ("robust", *ablations)]
-        linear = [t for t in self.tasks if t.startswith(("uncropping", "gaussian"))]
+        ablations = [run.name for run in self.study.runs.values() if run.is_variant]
+        rivals = [row for row in self.study.rows if row not in ("robust", *ablations)]
+        linear = [name for name, task in self.study.tasks.items() if task.family in DDRM_FAMILIES]
         for name, caption, rows, side in (
             ("dataset", "The test set, up to 100 images.", self._dataset(), 128),
             ("levels", "Degradation levels, with the left eye magnified.", self._levels(), SIDE),
@@ -78,7 +66,7 @@ class Figures:
             yield Figure("losses", f"The loss of {method} at each step.", curves)
 
     def _truth(self, name: str) -> np.ndarray:
-        return read_image(self.truth.entries[name].folder / "truth.png")
+        return read_image(self.truth[name].path)
 
     def _tile(self, label: str, task: str, run: str, phase: str = "final") -> list[Tile]:
         """No tile if that picture does not exist. The run `target` is the target itself."""
@@ -89,17 +77,16 @@ class Figures:
         else:
             picture = results.pictures.get(run, {}).get(phase, {}).get(self.image)
             path = picture.path if picture else None
-        try:
-            return [(label, read_image(path))] if path else []
-        except InputError:  # the report lists it among the missing scores
-            return []
+        return [(label, read_image(path))] if path else []
 
     def _row(self, task: str, tiles: list[Tile]) -> list[Tile]:
         return [self.original, *self._tile(task, task, "target"), *tiles] if tiles else []
 
     def _some_tasks(self) -> list[str]:
         """All tasks of a small run; level M and UNAP of a large one."""
-        typical = [task for task in self.tasks if task.endswith("-M") or task == "UNAP"]
+        typical = [
+            t.name for t in self.study.tasks.values() if t.level == "M" or len(t.stages) == 4
+        ]
         return (typical if len(self.tasks) > 8 and typical else list(self.tasks))[:8]
 
     def _pairs(self, tasks: Any) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -109,12 +96,15 @@ class Figures:
                 yield task, tiles[0][1], tiles[1][1]
 
     def _by_level(self) -> list[list[str]]:
-        names = ([f"{kind}-{level}" for level in LEVELS] for kind in (*DEGRADATIONS, "gaussian"))
-        rows = [[task for task in row if task in self.tasks] for row in names]
-        return [[task for row in rows for task in row]] if max(map(len, rows)) == 1 else rows
+        """A row for each family of tasks, or one row if each has a single level."""
+        tasks = [task for task in self.study.tasks.values() if task.level]
+        rows: dict[str, list[str]] = {task.family: [] for task in tasks}
+        for task in sorted(tasks, key=lambda task: LEVELS.index(task.level)):
+            rows[task.family].append(task.name)
+        return [[task.name for task in tasks]] if len(rows) == len(tasks) else list(rows.values())
 
     def _dataset(self) -> Rows:
-        return in_rows([("", self._truth(name)) for name in islice(self.truth.entries, 100)], 10)
+        return in_rows([("", self._truth(name)) for name in islice(self.truth, 100)], 10)
 
     def _levels(self) -> Rows:
         targets = (
@@ -136,9 +126,11 @@ class Figures:
         rows = []
         for task in self._some_tasks()[:2]:
             chosen = self.tasks[task].chosen.values()
-            swept = [run for run in self.tasks[task].runs if "@" in run]
+            swept = [run.name for run in self.study.runs_on(task) if run.grid_point]
             tiles = [
-                t for run in swept for t in self._tile(run + " *" * (run in chosen), task, run)
+                t
+                for run in swept
+                for t in self._tile(f"{run} *" if run in chosen else run, task, run)
             ]
             rows += in_rows(self._row(task, tiles), 8)
         return rows
@@ -154,7 +146,8 @@ class Figures:
     def _errors(self) -> Rows:
         rows = []
         for task, target, result in self._pairs(self._some_tasks()):
-            again = degrade_like(self.tasks[task].targets.entries[self.image], result)
+            results = self.tasks[task]
+            again = results.load(results.targets.entries[self.image]).degrade(result)
             error = (4 * np.abs(again.astype(int) - target)).clip(0, 255).astype(np.uint8)
             tiles = [("error x 4", error), ("result, degraded", again), ("result", result)]
             rows.append(self._row(task, tiles))

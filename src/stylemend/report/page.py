@@ -1,119 +1,98 @@
-"""The `report` stage: one page, with its tables and pictures in files beside it."""
+"""The report: one page, with its tables and pictures in files beside it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from stylemend.errors import InputError
 from stylemend.images import encode, read_image, resize
-from stylemend.pipeline.gather import read_rows
+from stylemend.metrics.catalogue import METRICS
 from stylemend.report import caveats
-from stylemend.report.figures import Figures, TaskResults
-from stylemend.report.pictures import Picture
-from stylemend.report.table_files import METRICS, lines_of, write_table
+from stylemend.report.figures import Figures
+from stylemend.report.findings import Findings, TaskResults
+from stylemend.report.table_files import as_csv, as_latex, lines_of
 from stylemend.report.tables import Scores, build_tables
-from stylemend.store.entries import Index, write_bytes
-from stylemend.text.pages import write_page
+from stylemend.store.entries import File
+from stylemend.text.pages import render_page
 
 THUMBNAIL_SIDE = 256
 OPEN_TASKS = 8  # a larger run's galleries start folded, and load when opened
 
-Gallery = dict[str, list[tuple[str, Picture, float | None]]]  # by image: label, picture, accuracy
+Gallery = dict[str, list[tuple[str, File, float | None]]]  # by image: label, picture, accuracy
 
 
-def write_report(
-    folder: Path,
-    provenance: Mapping[str, Any],
-    selection: Index,
-    truth: Index,
-    tasks: Mapping[str, TaskResults],
-    scored: list[Index],
-) -> None:
-    rows = read_rows(scored)
-    scores = Scores(rows)
-    context, differences = caveats.context(provenance, selection), caveats.differences(provenance)
-    warnings = caveats.warnings(provenance, selection)
+def build(findings: Findings, folder: Path) -> dict[str, bytes]:
+    """Its files, by their paths from the `folder` that they will lie in."""
+    study, selection, scores = findings.study, findings.selection, Scores(findings.scores)
+    context, differences = caveats.context(study, selection), caveats.differences(study)
+    warnings, files = caveats.warnings(study, selection), {}
 
-    tables = build_tables(scores, list(provenance["variants"]))
+    tables = build_tables(scores, list(study.runs.values()))
     caption = f"{context} Not comparable with published values: {'; '.join(differences)}."
     for table in tables:
-        write_table(table, folder / "tables", " ".join([caption, *warnings]))
+        files[f"tables/{table.name}.csv"] = as_csv(table, " ".join([caption, *warnings]))
+        files[f"tables/{table.name}.tex"] = as_latex(table, " ".join([caption, *warnings]))
 
     figures = []
-    for figure in Figures(truth, tasks, provenance):
-        write_bytes(
-            folder / "figures" / f"{figure.name}.png", encode(figure.pixels, compress_level=6)
-        )
+    for figure in Figures(findings):
+        files[f"figures/{figure.name}.png"] = encode(figure.pixels, compress_level=6)
         figures.append((figure.name, figure.caption, figure.pixels.shape))
 
-    galleries = {t: _gallery(t, results, truth, scores, provenance) for t, results in tasks.items()}
+    galleries = {name: _gallery(task, findings, scores) for name, task in findings.tasks.items()}
     shown = {p.sha256: p for g in galleries.values() for row in g.values() for _, p, _ in row}
     with ThreadPoolExecutor() as pool:
-        written = pool.map(lambda picture: _thumbnail(picture, folder / "images"), shown.values())
-        thumbnails = dict(zip(shown, written, strict=True))
+        thumbnails = dict(zip(shown, pool.map(_thumbnail, shown.values()), strict=True))
+    files |= dict(thumbnails.values())
 
     missing = defaultdict(set)
-    for row in rows:
-        if "why" in row:
+    for row in findings.scores:
+        if row["why"]:
             missing[row["why"]].add(" ".join((row["method"], row["task"], row["image"])))
-    write_page(
-        folder / "index.html",
+    files["index.html"] = render_page(
+        folder,
         "report/report.html",
-        provenance=provenance,
+        provenance=findings.provenance,
         context=context,
         differences=differences,
         warnings=warnings,
-        unusable=selection.failures,
+        unusable=selection.unusable,
         missing={reason: sorted(where) for reason, where in missing.items()},
         tables=tables,
         metrics=METRICS,
         lines_of=lines_of,
         figures=figures,
         galleries=galleries,
-        thumbnails=thumbnails,
-        unfolded=len(tasks) <= OPEN_TASKS,
-        notice=selection.info["notice"],
+        thumbnails={sha256: name for sha256, (name, _) in thumbnails.items()},
+        unfolded=len(galleries) <= OPEN_TASKS,
+        notice=selection.notice,
     )
+    return files
 
 
-def _gallery(
-    task: str, results: TaskResults, truth: Index, scores: Scores, provenance: Mapping[str, Any]
-) -> Gallery:
+def _gallery(results: TaskResults, findings: Findings, scores: Scores) -> Gallery:
     """Ground truth, target, and each method's phases, for the first few images."""
     columns = [("target", "input", "final")]
-    for method in provenance["methods"]:
-        if method in results.chosen and method not in provenance["variants"]:
-            for phase in results.pictures[method]:
-                label = f"{method} {'W++' if phase == 'final' else phase}"
-                columns.append(
-                    (method if phase == "final" and method != "robust" else label, method, phase)
-                )
+    for run in findings.study.runs.values():
+        if results.chosen.get(run.row) == run.name and not run.is_variant:
+            for phase in results.pictures[run.row]:
+                label = f"{run.row} {run.method.last_phase if phase == 'final' else phase}"
+                columns.append((label.strip(), run.row, phase))
     gallery: Gallery = {}
-    for name in islice(results.targets.entries, provenance["report"]["images"]):
-        gallery[name] = [("ground truth", Picture.of(truth.entries[name], "truth.png"), None)]
-        for label, method, phase in columns:
-            if picture := results.pictures[method][phase].get(name):
-                if method == "input":
-                    picture = Picture.of(results.targets.entries[name], "target.png")
-                gallery[name].append(
-                    (label, picture, scores.values[method, task, phase, "accuracy"][name])
-                )
+    for name, target in islice(
+        results.targets.entries.items(), findings.study.config.report.images
+    ):
+        gallery[name] = [("ground truth", findings.truth[name], None)]
+        for label, row, phase in columns:
+            if picture := results.pictures[row][phase].get(name):
+                accuracy = scores.values[row, results.task.name, phase, "accuracy"][name]
+                shown = target.file("target.png") if row == "input" else picture
+                gallery[name].append((label, shown, accuracy))
     return gallery
 
 
-def _thumbnail(picture: Picture, folder: Path) -> Path:
+def _thumbnail(picture: File) -> tuple[str, bytes]:
     """Small pictures stay exact; large ones become JPEGs that link to the original."""
-    try:
-        image = read_image(picture.path)
-    except InputError:
-        return picture.path
+    image, stem = read_image(picture.path), f"images/{picture.sha256[:16]}"
     if len(image) <= THUMBNAIL_SIDE:
-        path, content = folder / f"{picture.sha256[:16]}.png", picture.path.read_bytes()
-    else:
-        path = folder / f"{picture.sha256[:16]}.jpg"
-        content = encode(resize(image, THUMBNAIL_SIDE), "JPEG", quality=92)
-    write_bytes(path, content)
-    return path
+        return f"{stem}.png", picture.path.read_bytes()
+    return f"{stem}.jpg", encode(resize(image, THUMBNAIL_SIDE), "JPEG", quality=92)

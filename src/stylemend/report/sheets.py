@@ -36,7 +36,7 @@ def split_view(left: np.ndarray, right: np.ndarray, side: int) -> np.ndarray:
 
 
 def sheet(rows: Sequence[Sequence[Tile]], side: int) -> np.ndarray:
-    label_height = LABEL_HEIGHT * any(label for row in rows for label, _ in row)
+    label_height = LABEL_HEIGHT if any(label for row in rows for label, _ in row) else 0
     across, down = side + GAP, side + GAP + label_height
     canvas = Image.new("RGB", (max(map(len, rows)) * across - GAP, len(rows) * down - GAP), "white")
     draw, font = ImageDraw.Draw(canvas), ImageFont.load_default(13)

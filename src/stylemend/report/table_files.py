@@ -1,22 +1,11 @@
 """A table as CSV and as LaTeX, and the wording that the report shares with them."""
 
 from dataclasses import asdict, fields
-from pathlib import Path
 
+from stylemend.metrics.catalogue import METRICS
 from stylemend.report.tables import Cell, Table
-from stylemend.store.entries import write_bytes
-from stylemend.text.spreadsheets import write_csv
+from stylemend.text.spreadsheets import to_csv
 
-METRICS = {  # heading, decimals
-    "accuracy": ("Accuracy (LPIPS)", 3),
-    "fidelity": ("Fidelity (LPIPS)", 3),
-    "pfid": ("Realism (pFID)", 1),
-    "psnr": ("PSNR (dB)", 2),
-    "niqe": ("NIQE", 2),
-    "l1-accuracy": ("Accuracy (L1)", 4),
-    "l1-fidelity": ("Fidelity (L1)", 4),
-    "l1-authenticity": ("Authenticity (L1)", 4),
-}
 LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -26,17 +15,19 @@ LATEX_ESCAPES = str.maketrans(
 
 def lines_of(cell: Cell, metric: str) -> list[str]:
     """The value, then what qualifies it."""
-    decimals = METRICS[metric][1]
+    decimals = METRICS[metric].decimals
     absent = "missing" if cell.missing else "n/a"
     lines = [absent if cell.mean is None else f"{cell.mean:.{decimals}f}"]
     if cell.low is not None:
         lines.append(f"{cell.low:.{decimals}f} to {cell.high:.{decimals}f}")
     if cell.missing and cell.images:
         lines.append(f"only {cell.images} of {cell.images + cell.missing} images")
-    return lines + [f"published {cell.published}"] * bool(cell.published)
+    if cell.published:
+        lines.append(f"published {cell.published}")
+    return lines
 
 
-def write_table(table: Table, folder: Path, context: str) -> None:
+def as_csv(table: Table, context: str) -> bytes:
     """`context` names the prior, data and settings."""
     rows = (
         {"task": task, "metric": metric, **asdict(column), **asdict(cell), "context": context}
@@ -45,15 +36,16 @@ def write_table(table: Table, folder: Path, context: str) -> None:
         for column, cell in zip(table.columns, cells, strict=True)
     )
     columns = ["task", "metric", "method", "phase", *(field.name for field in fields(Cell))]
-    write_csv(folder / f"{table.name}.csv", [*columns, "context"], rows)
-    write_bytes(folder / f"{table.name}.tex", latex(table, context).encode(errors="replace"))
+    return to_csv([*columns, "context"], rows)
 
 
-def latex(table: Table, context: str) -> str:
+def as_latex(table: Table, context: str) -> bytes:
     """Needs the packages booktabs and adjustbox."""
     width = len(table.columns)
-    arrows = {m: r"$\uparrow$" if m == "psnr" else r"$\downarrow$" for m in table.metrics}
-    groups = [rf"\multicolumn{{{width}}}{{c}}{{{METRICS[m][0]} {arrows[m]}}}" for m in arrows]
+    arrows = {
+        m: r"$\uparrow$" if METRICS[m].higher_is_better else r"$\downarrow$" for m in table.metrics
+    }
+    groups = [rf"\multicolumn{{{width}}}{{c}}{{{METRICS[m].heading} {arrows[m]}}}" for m in arrows]
     labels = [_escape(column.label) for column in table.columns] * len(table.metrics)
     body = [
         _line(_escape(task), [_cell(cell, m) for m, cells in row.items() for cell in cells])
@@ -73,7 +65,7 @@ def latex(table: Table, context: str) -> str:
             r"\bottomrule\end{tabular}\end{adjustbox}\end{table*}",
             "",
         ]
-    )
+    ).encode(errors="replace")
 
 
 def _escape(text: str) -> str:

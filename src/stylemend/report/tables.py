@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stylemend.config.study import Run
 from stylemend.degradations.tasks import COMPOSED_TASKS, SINGLE_TASKS
+from stylemend.metrics.catalogue import METRICS
 
 RESAMPLES = 2000
 THREE = ("accuracy", "fidelity", "pfid")
@@ -68,7 +70,7 @@ def summarise(values: pd.Series) -> Cell:
 def ranked(cells: list[Cell], metric: str) -> list[Cell]:
     """Mark the best and second best. A mean over fewer images does not compete."""
     whole = [cell.mean for cell in cells if cell.mean is not None and not cell.missing]
-    order = sorted(set(whole), reverse=metric == "psnr")[: min(2, len(whole) - 1)]
+    order = sorted(set(whole), reverse=METRICS[metric].higher_is_better)[: min(2, len(whole) - 1)]
     return [
         replace(cell, rank=order.index(cell.mean) + 1)
         if cell.mean in order and not cell.missing
@@ -79,7 +81,7 @@ def ranked(cells: list[Cell], metric: str) -> list[Cell]:
 
 class Scores:
     def __init__(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        frame = pd.DataFrame(rows).astype({"value": float}).set_index("image")
+        frame = pd.DataFrame(rows, dtype=object).astype({"value": float}).set_index("image")
         groups = frame.groupby(["method", "task", "phase", "metric"], sort=False)["value"]
         self.values: dict[Any, pd.Series] = dict(iter(groups))
         self.methods = list(frame["method"].unique())
@@ -120,14 +122,16 @@ class Scores:
         return Table(name, title, metrics, columns, rows)
 
 
-def build_tables(scores: Scores, variants: Sequence[str]) -> list[Table]:
+def build_tables(scores: Scores, runs: Sequence[Run]) -> list[Table]:
     """Every table that this run has scores for."""
-    return [table for table in _tables(scores, variants) if table.rows]
+    return [table for table in _tables(scores, runs) if table.rows]
 
 
-def _tables(scores: Scores, variants: Sequence[str]) -> Iterator[Table]:
+def _tables(scores: Scores, runs: Sequence[Run]) -> Iterator[Table]:
     table, others = scores.table, slice(1, None)
-    methods = [Column(m, m) for m in scores.methods if "@" not in m and m not in variants]
+    variants = [run.name for run in runs if run.is_variant]
+    rows = dict.fromkeys(["input", *(run.row for run in runs if run.tasks and not run.is_variant)])
+    methods = [Column(row, row) for row in rows]
     for metric in ("accuracy", "fidelity", "pfid", "psnr"):
         yield table(metric, "All methods", [metric], methods)
     if "robust" in scores.methods:
@@ -150,8 +154,7 @@ def _tables(scores: Scores, variants: Sequence[str]) -> Iterator[Table]:
 
     kinds = (("single", SINGLE_TASKS), ("composed", COMPOSED_TASKS))
     for first, method, setting in ((4, "pulse", "geodesic weight"), (6, "lbrgm", "two lambdas")):
-        grid = [m for m in scores.methods if m.startswith(f"{method}@")]
-        columns = [Column(m.partition("@")[2].replace("_", ", "), m) for m in grid]
+        columns = [Column(", ".join(run.grid_point), run.name) for run in runs if run.row == method]
         for number, (kind, tasks) in enumerate(kinds, first):
             title = f"Table {number}. {method} by its {setting}, {kind} tasks"
             yield table(f"table{number}", title, ["accuracy"], columns, tasks)

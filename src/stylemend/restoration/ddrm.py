@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stylemend.errors import InputError
+from stylemend.restoration.methods import Ddrm
 from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws, area_resize
 from stylemend.weights.register import locate
@@ -23,10 +24,10 @@ ALPHA_BAR = [*(1 - torch.linspace(1e-4, 0.02, TIMESTEPS).double()).cumprod(0).to
 @torch.no_grad()
 def restore(
     problem: Problem,
-    steps: int = 20,
-    eta: float = 0.85,
-    eta_b: float = 1.0,
-    network: str | None = None,
+    steps: int = Ddrm.steps,
+    eta: float = Ddrm.eta,
+    eta_b: float = Ddrm.eta_b,
+    network: Path | None = Ddrm.network,
 ) -> Tensor:
     """Sample at the network's own size, and resize the result to the working resolution."""
     folder = Path(network) if network else locate("ddpm", problem.models.weights).parent

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from stylemend.restoration.latents import extend
+from stylemend.restoration.methods import Lbrgm
 from stylemend.restoration.optimiser import Adam
 from stylemend.restoration.problem import Phase, Problem
 from stylemend.tensors import area_resize
@@ -18,12 +19,12 @@ PERCEPTUAL_SIDE = 256
 
 def restore(
     problem: Problem,
-    steps: int = 500,
-    rate: float = 0.05,
-    lambda_map: float = 30,
-    lambda_lat: float = 0.4,
-    candidates: int = 200,
-    truncation: float = 0.8,
+    steps: int = Lbrgm.steps,
+    rate: float = Lbrgm.rate,
+    lambda_map: float = Lbrgm.lambda_map,
+    lambda_lat: float = Lbrgm.lambda_lat,
+    candidates: int = Lbrgm.candidates,
+    truncation: float = Lbrgm.truncation,
 ) -> Iterator[Phase]:
     """Fit W+ while holding it near the mapping of a likely z."""
     prior, lpips = problem.models.prior, problem.models.lpips

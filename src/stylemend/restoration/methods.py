@@ -1,20 +1,147 @@
-"""The built-in methods as the workflow sees them: where each is, and what it loads."""
+"""Each method, described once. Reading this does not import torch.
 
-from dataclasses import dataclass
+A method's fields are its settings, and its function takes them as keywords. Their defaults are
+the paper's. The config, the plan and the report learn all that they know of a method from here.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from stylemend.degradations.tasks import Task
+
+
+class Limits:
+    """A number's range, in the form in which pydantic checks it when the config is read."""
+
+    def __init__(self, **bounds: float) -> None:
+        self.bounds = bounds
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return handler(source) | self.bounds
+
+
+Count = Annotated[int, Limits(ge=1)]
+Positive = Annotated[float, Limits(gt=0)]
+NotNegative = Annotated[float, Limits(ge=0)]
+Share = Annotated[float, Limits(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
 class Method:
-    entry: str
-    weights: tuple[str, ...]
-    version: int  # raise it when results change, and they are recomputed
-    phases: int = 1
+    name: ClassVar[str]
+    swept: ClassVar[tuple[str, ...]] = ()  # the settings that its `grid` gives values for
+    published: ClassVar[tuple[str, ...]] = ()  # the settings that published scores depend on
+    last_phase: ClassVar[str] = ""  # the paper's name for the phase that is saved as `final`
+    caveat: ClassVar[str] = ""  # for the report
+
+    def entry(self) -> str:
+        """Its function."""
+        return f"stylemend.restoration.{self.name.replace('-', '_')}:restore"
+
+    def keywords(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def weights(self) -> tuple[str, ...]:
+        return ("prior", "vgg16")
+
+    def can_do(self, task: Task) -> bool:
+        return True
+
+    def total_steps(self) -> int:
+        """For each image, to estimate a job's length. 0 is unknown."""
+        return getattr(self, "steps", 0)
 
 
-BUILT_IN = {
-    "robust": Method("stylemend.restoration.robust:restore", ("prior", "vgg16"), 1, phases=3),
-    "robust-plus": Method("stylemend.restoration.robust_plus:restore", ("prior", "vgg16"), 1),
-    "pulse": Method("stylemend.restoration.pulse:restore", ("prior",), 1),
-    "lbrgm": Method("stylemend.restoration.lbrgm:restore", ("prior", "vgg16"), 1),
-    "ddrm": Method("stylemend.restoration.ddrm:restore", ("ddpm", "ddpm-config"), 1),
-}
+@dataclass(frozen=True)
+class Robust(Method):
+    name, published, last_phase = "robust", ("steps", "rates"), "W++"
+
+    steps: Count = 150
+    rates: tuple[Positive, Positive, Positive] = (0.08, 0.02, 0.005)
+    momentum: Annotated[float, Limits(ge=0, lt=1)] = 0.0
+    scales: Literal["all", "full", "quarter"] = "all"
+
+    def total_steps(self) -> int:
+        return self.steps * len(self.rates)
+
+
+@dataclass(frozen=True)
+class RobustPlus(Method):
+    name = "robust-plus"
+
+    steps: Count = 90
+
+
+@dataclass(frozen=True)
+class Pulse(Method):
+    name, swept, published = "pulse", ("geodesic",), ("steps", "rate")
+
+    steps: Count = 250
+    rate: Positive = 0.8
+    geodesic: NotNegative = 0.05
+    tolerance: NotNegative = 0.002
+    noise: Literal["optimised", "stored"] = "optimised"
+
+    def weights(self) -> tuple[str, ...]:
+        return ("prior",)
+
+
+@dataclass(frozen=True)
+class Lbrgm(Method):
+    name, swept, published = "lbrgm", ("lambda_map", "lambda_lat"), ("steps", "rate", "candidates")
+
+    steps: Count = 500
+    rate: Positive = 0.05
+    lambda_map: NotNegative = 30.0
+    lambda_lat: NotNegative = 0.4
+    candidates: Count = 200
+    truncation: Share = 0.8
+
+
+@dataclass(frozen=True)
+class Ddrm(Method):
+    name = "ddrm"
+    caveat = (
+        "ddrm works at its network's own size (256 px by default) and is resized. "
+        "It does only linear tasks; the others are marked n/a."
+    )
+
+    steps: Annotated[int, Limits(ge=1, le=1000)] = 20
+    eta: Share = 0.85
+    eta_b: Share = 1.0
+    network: Path | None = None
+
+    def weights(self) -> tuple[str, ...]:
+        return ("ddrm-network",) if self.network else ("ddpm", "ddpm-config")
+
+    def can_do(self, task: Task) -> bool:
+        return task.is_linear
+
+
+BUILT_IN = {method.name: method for method in (Robust, RobustPlus, Pulse, Lbrgm, Ddrm)}
+
+
+@dataclass(frozen=True)
+class Custom(Method):
+    """A user's own function."""
+
+    function: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def entry(self) -> str:
+        return self.function
+
+    def keywords(self) -> dict[str, Any]:
+        return dict(self.settings)
+
+
+@dataclass(frozen=True)
+class Predictions(Method):
+    """Pictures that were made elsewhere."""
+
+    folder: Path
+
+    def weights(self) -> tuple[str, ...]:
+        return ()

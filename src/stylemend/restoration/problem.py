@@ -1,6 +1,6 @@
 """What a method is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +8,19 @@ import torch
 from torch import Tensor
 
 from stylemend.degradations.base import Parameters
-from stylemend.degradations.composition import Composition
+from stylemend.degradations.composition import Composition, collate
+from stylemend.degradations.target import Target
 from stylemend.restoration.acceleration import replayed
 from stylemend.restoration.models import Models
-from stylemend.tensors import Draws, area_resize
+from stylemend.tensors import Draws, area_resize, to_batch
+
+Report = Callable[
+    [str, int, int], None
+]  # is told each step: its phase, its number, and of how many
+
+
+def quietly(phase: str, step: int, steps: int) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,14 @@ class Phase:
     losses: Tensor | None = None  # (steps, B)
     skipped: Tensor | None = None  # (B,), steps lost to a non-finite gradient
     latent: Tensor | None = None
+    seconds: float = 0  # for the whole batch; `solve` fills it in
+
+    def diverged(self, i: int) -> bool:
+        """Whether image `i` is not finite, or lost every step."""
+        steps = None if self.losses is None else len(self.losses)
+        if self.skipped is not None and self.skipped[i].item() == steps:
+            return True
+        return not all(x[i].isfinite().all() for x in (self.images, self.latent) if x is not None)
 
 
 @dataclass(frozen=True)
@@ -35,7 +52,21 @@ class Problem:
     drawn: Parameters
     draws: Draws
     models: Models
-    report: Callable[[str, int, int], None] = lambda phase, step, steps: None
+    report: Report = quietly
+
+    @classmethod
+    def of(
+        cls,
+        targets: Sequence[Target],
+        seeds: Sequence[int],
+        models: Models,
+        report: Report = quietly,
+    ) -> "Problem":
+        """From targets of one task, each with the seed of its own random stream."""
+        pixels = to_batch([target.pixels for target in targets], models.device)
+        drawn = collate([target.drawn for target in targets], models.device)
+        draws = Draws(seeds, models.device)
+        return cls(pixels, models.resolution, targets[0].degradation, drawn, draws, models, report)
 
     @property
     def mask(self) -> Tensor | None:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stylemend.priors import Prior
+from stylemend.restoration.methods import Pulse
 from stylemend.restoration.optimiser import Adam
 from stylemend.restoration.problem import Phase, Problem
 
@@ -17,11 +18,11 @@ OPTIMISED_NOISE_MAPS = 5
 
 def restore(
     problem: Problem,
-    steps: int = 250,
-    rate: float = 0.8,
-    geodesic: float = 0.05,
-    tolerance: float = 0.002,
-    noise: str = "optimised",
+    steps: int = Pulse.steps,
+    rate: float = Pulse.rate,
+    geodesic: float = Pulse.geodesic,
+    tolerance: float = Pulse.tolerance,
+    noise: str = Pulse.noise,
 ) -> Iterator[Phase]:
     """Search the spheres where Gaussian latents and noise lie for an image that fits the target."""
     prior, draws = problem.models.prior, problem.draws

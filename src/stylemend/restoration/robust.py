@@ -8,16 +8,17 @@ from torch import Tensor
 
 from stylemend.restoration.latents import SPACES, extend
 from stylemend.restoration.loss import MultiScaleLoss
+from stylemend.restoration.methods import Robust
 from stylemend.restoration.optimiser import NormalisedDescent
 from stylemend.restoration.problem import Phase, Problem
 
 
 def restore(
     problem: Problem,
-    steps: int = 150,
-    rates: Sequence[float] = (0.08, 0.02, 0.005),
-    momentum: float = 0.0,
-    scales: str = "all",
+    steps: int = Robust.steps,
+    rates: Sequence[float] = Robust.rates,
+    momentum: float = Robust.momentum,
+    scales: str = Robust.scales,
 ) -> Iterator[Phase]:
     """Find the latent whose image, once degraded, looks like the target. No regulariser."""
     prior = problem.models.prior
@@ -30,6 +31,7 @@ def restore(
 
     # Start from the average face.
     latent = prior.mean_w.expand(len(problem.target), -1)
+    # The paper takes 150 steps in each space, at rates of 0.08, 0.02 and 0.005.
     for space, rate in zip(SPACES, rates, strict=True):
         # Free the latent a little more: one vector, then one a layer, then one a filter.
         latent = extend(latent, space, prior)

@@ -13,19 +13,21 @@ from stylemend.degradations.base import Degradation, Parameters
 from stylemend.degradations.evidence import Evidence, fill
 from stylemend.restoration.latents import extend
 from stylemend.restoration.loss import MIN_SIDE, pyramid
+from stylemend.restoration.methods import RobustPlus
 from stylemend.restoration.optimiser import NormalisedDescent
 from stylemend.restoration.problem import Phase, Problem
 
+# These were tuned together, on the nine tuning faces of docs/method.md.
 # Each phase's name, share of the steps, and first rate.
 PHASES = (("W", 0.22, 0.4), ("W+", 0.22, 0.15), ("features", 0.56, 0.1))
 OFFSET_RATE = 0.01  # a step's size, as a share of the features' own
 MOMENTUM = 0.7
 LAST_RATE = 0.1  # rates fall in a straight line to this share
-PIXEL_WEIGHT = 10
+PIXEL_WEIGHT = 10  # of the squared error, against 1 for each LPIPS term
 MAX_OFFSET_SIDE = 16  # finer offsets have the freedom to fit the noise
 
 
-def restore(problem: Problem, steps: int = 90) -> Iterator[Phase]:
+def restore(problem: Problem, steps: int = RobustPlus.steps) -> Iterator[Phase]:
     # Strokes and dead pixels show in the target, so they need no model: they are simply unknown.
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
     fitted = fit(problem, FitLoss(problem, rest, evidence), steps)
@@ -67,43 +69,55 @@ class FitLoss:
 
 
 def fit(problem: Problem, loss: FitLoss, steps: int) -> Phase:
-    """W, then W+, then W+ together with offsets to the prior's coarse feature maps."""
-    prior, batch = problem.models.prior, len(problem.target)
-    latent, curves, skipped = prior.mean_w.expand(batch, -1), [], []
-    shapes = {
-        side: (batch, side, side, width)
-        for side, width in prior.widths.items()
-        if 8 <= side <= min(MAX_OFFSET_SIDE, max(8, problem.resolution // 16))
-    }
-    flat: dict[int, Tensor] = {}  # each image's offsets as one vector, so that they step as one
+    """Minimise loss(G(w, offsets)) in W, then W+, then W+ with offsets to G's coarse features."""
+    prior, offsets, curves, skipped = problem.models.prior, Offsets(problem), [], []
 
-    def offsets() -> dict[int, Tensor]:
-        return {
-            side: values.view(shapes[side]).permute(0, 3, 1, 2) for side, values in flat.items()
-        }
-
-    def step(optimisers: list[NormalisedDescent]) -> Tensor:
-        losses = loss(problem.render(latent, offsets=offsets()))
+    def step(latent: Tensor, optimisers: list[NormalisedDescent]) -> Tensor:
+        losses = loss(problem.render(latent, offsets=offsets.maps()))
         gradients = torch.autograd.grad(losses.sum(), [each.latent for each in optimisers])
         for optimiser, gradient in zip(optimisers, gradients, strict=True):
             optimiser.step(gradient)
         return losses
 
+    # Start from the average face, as the paper does.
+    latent = prior.mean_w.expand(len(problem.target), -1)
     for name, share, rate in PHASES:
-        count = max(1, round(share * steps))
-        descent = partial(NormalisedDescent, momentum=MOMENTUM, fall=(1 - LAST_RATE) / count)
+        # Free the image a little more. Offsets take the place of the paper's W++.
         if name == "features":
-            flat = {
-                s: latent.new_zeros(shape).flatten(1).requires_grad_()
-                for s, shape in shapes.items()
-            }
+            offsets.free()
         else:
             latent = extend(latent, name, prior)
+        # Take the paper's normalised steps, but with momentum and at a falling rate.
+        count = max(1, round(share * steps))
+        descent = partial(NormalisedDescent, momentum=MOMENTUM, fall=(1 - LAST_RATE) / count)
         optimisers = [descent(latent, rate)]
-        optimisers += [
-            descent(values, OFFSET_RATE * values.shape[1] ** 0.5) for values in flat.values()
-        ]
-        curves.append(problem.repeat(partial(step, optimisers), count, name))
+        # A vector of n values moves by OFFSET_RATE * sqrt(n), so each moves by about OFFSET_RATE.
+        optimisers += [descent(v, OFFSET_RATE * v.shape[1] ** 0.5) for v in offsets.flat.values()]
+        curves.append(problem.repeat(partial(step, latent, optimisers), count, name))
         skipped.append(optimisers[0].skipped)
-    images = problem.picture(latent, offsets=offsets())
+    images = problem.picture(latent, offsets=offsets.maps())
     return Phase("fit", images, torch.cat(curves), torch.stack(skipped).sum(0), latent)
+
+
+class Offsets:
+    """Additions to the prior's 8 px feature map, and from 256 px to its 16 px map too."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.target, largest = (
+            problem.target,
+            min(MAX_OFFSET_SIDE, max(8, problem.resolution // 16)),
+        )
+        self.widths = {
+            s: width for s, width in problem.models.prior.widths.items() if 8 <= s <= largest
+        }
+        self.flat: dict[int, Tensor] = {}  # each image's as one vector, so that they step as one
+
+    def free(self) -> None:
+        for side, width in self.widths.items():
+            self.flat[side] = self.target.new_zeros(
+                len(self.target), side**2 * width
+            ).requires_grad_()
+
+    def maps(self) -> dict[int, Tensor]:
+        """Each of shape (B, C, side, side)."""
+        return {s: v.unflatten(1, (s, s, -1)).permute(0, 3, 1, 2) for s, v in self.flat.items()}

@@ -1,184 +1,189 @@
-"""Results on disk, one folder per image, so that a job resumes where it stopped.
+"""Entries, and the one rule that says whether an entry is fresh.
 
-Snakemake deletes a failed job's outputs, so a job declares only an *index*, written last. The
-images live in *entries* that Snakemake does not know about. An entry counts only if its record,
-also written last, has the wanted key and the hashes of the files beside it.
+An *entry* is one image's result at one stage: some files, and a record of their hashes and of the
+*recipe* that they were made from. It is fresh if that recipe is the wanted one and its files still
+have those hashes.
 """
 
-import hashlib
 import json
 import os
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from typing import Any, NamedTuple
 
 from stylemend.errors import InputError
+from stylemend.files import digest, file_digest, read_json
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "record.json"
 
 
-def digest(*parts: Any) -> str:
-    """A hash of JSON-like values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+class File(NamedTuple):
+    path: Path
+    sha256: str
 
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def seed_from(*parts: Any) -> int:
-    """A seed that depends on what is computed, and not on the order of jobs."""
-    return int(digest(*parts)[:15], 16)
-
-
-def signature(path: Path) -> list[int] | None:
-    """Size and modification time: a cheap sign that a file was replaced, even by an older one."""
-    if not path.exists():
-        return None
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns]
-
-
-@contextmanager
-def atomic(path: Path, locked: bool = False) -> Iterator[Path]:
-    """Yield a scratch file that becomes `path` only if the block succeeds.
-
-    A caller that has `locked` the path reuses one name, so that kills do not pile files up.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name if locked else secrets.token_hex(8)}.part")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def write_bytes(path: Path, content: bytes) -> None:
-    with atomic(path) as scratch:
-        scratch.write_bytes(content)
-
-
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_bytes(path, json.dumps({"format": FORMAT, **content}, indent=1).encode())
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    content = json.loads(path.read_bytes())
-    if (found := content.pop("format")) > FORMAT:
-        raise InputError(f"{path} has format {found}, from a newer stylemend. Please upgrade.")
-    return content
-
-
-def folder_name(name: str) -> str:
-    """The name, changed as little as it takes to be one safe, distinct folder."""
-    safe = "".join(c if c.isprintable() and c not in '%/\\:*?"<>|' else _escape(c) for c in name)
-    if safe.startswith("."):
-        safe = "%2E" + safe[1:]
-    return safe if len(safe.encode()) <= 200 else f"{safe[:40]}%{digest(name)[:16]}"
-
-
-def _escape(character: str) -> str:
-    return quote(character, safe="", errors="surrogatepass")
+    def is_intact(self) -> bool:
+        return self.path.is_file() and file_digest(self.path) == self.sha256
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One image's files at one stage."""
-
     folder: Path
-    key: str
-    hashes: dict[str, str]
+    key: str  # the hash of its recipe's inputs
+    hashes: dict[str, str]  # of its files, by their path from `folder`
     info: dict[str, Any]
+    code: dict[str, str] = field(default_factory=dict)
+    forced_by: str = ""
+
+    def file(self, name: str) -> File:
+        return File(Path(os.path.normpath(self.folder / name)), self.hashes[name])
+
+    def files(self) -> list[File]:
+        return [self.file(name) for name in self.hashes]
+
+    def record(self) -> dict[str, Any]:
+        return {"format": FORMAT} | {k: v for k, v in vars(self).items() if k != "folder"}
+
+    @classmethod
+    def read(cls, folder: Path) -> "Entry | None":
+        """The entry as its record describes it. A damaged record, or a stranger's, is none."""
+        try:
+            record = read_json(folder / RECORD, FORMAT)
+            if record.pop("format") == 1 and "output" in (info := record["info"]):
+                # In format 1, `stylemend restore` listed its result apart from its other files.
+                record["hashes"][f"../../{info['name']}"] = info.pop("output")
+                del info["photo"]
+            return cls(folder, **record)
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            return None
+
+
+class Former(NamedTuple):
+    """How to know a recipe's entry in format 1, whose records hold no code."""
+
+    key: str
+    edited: float = 0  # when the user last changed a file that this key does not cover
 
 
 @dataclass(frozen=True)
-class Store:
-    folder: Path
+class Recipe:
+    """All that an entry depends on."""
 
-    def peek(self, name: str) -> Entry | None:
-        """The entry as its record describes it, whatever it was made from."""
-        folder = self.folder / folder_name(name)
-        try:
-            return Entry(folder, **read_json(folder / RECORD))
-        except (FileNotFoundError, json.JSONDecodeError):
-            return None
+    inputs: Mapping[str, Any]  # settings and hashes, as plain data
+    code: dict[str, str] = field(default_factory=dict)  # from `code_of`
+    former: Former | None = None
 
-    def get(self, name: str, key: str) -> Entry | None:
-        """The entry, if it is whole and was made from the inputs that `key` stands for."""
-        if (entry := self.peek(name)) is None or entry.key != key:
-            return None
-        files = {entry.folder / file: wanted for file, wanted in entry.hashes.items()}
-        whole = all(file.exists() and file_digest(file) == wanted for file, wanted in files.items())
-        return entry if whole else None
+    @cached_property
+    def key(self) -> str:
+        return digest(self.inputs)
 
-    def put(self, name: str, key: str, files: Mapping[str, bytes], /, **info: Any) -> Entry:
-        folder = self.folder / folder_name(name)
-        if folder.exists():
-            shutil.rmtree(folder)
-        folder.mkdir(parents=True)
-        for file, content in files.items():
-            write_bytes(folder / file, content)
-        hashes = {file: hashlib.sha256(content).hexdigest() for file, content in files.items()}
-        write_json(folder / RECORD, {"key": key, "hashes": hashes, "info": info})
-        return Entry(folder, key, hashes, info)
+
+@dataclass(frozen=True)
+class Policy:
+    """The two ways in which a user can overrule the rule."""
+
+    accept_old_code: bool = False
+    forced_by: str = ""  # names a run that redoes its entries; its retries keep what it has made
+
+    def accepts(self, entry: Entry, recipe: Recipe) -> bool:
+        return (
+            entry.key == recipe.key
+            and (entry.code == recipe.code or self.accept_old_code)
+            and self.forced_by in ("", entry.forced_by)
+            and all(file.is_intact() for file in entry.files())
+        )
+
+
+class Made(NamedTuple):
+    """What goes into a new entry."""
+
+    files: Mapping[str, bytes]
+    info: Mapping[str, Any] = {}
 
 
 @dataclass
 class Index:
-    """What a job made: its entries, and the cause for each image that has none."""
+    """Entries by name, and the cause for each name that has none."""
 
     entries: dict[str, Entry] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    info: dict[str, Any] = field(default_factory=dict)
-
-    def write(self, path: Path, watch: Iterable[Path] = ()) -> None:
-        """`watch` lists other files whose change or loss outdates this index."""
-        entries = {
-            name: {**vars(entry), "folder": os.path.relpath(entry.folder, path.parent)}
-            for name, entry in sorted(self.entries.items())
-        }
-        watched = {os.path.relpath(file, path.parent): signature(file) for file in watch}
-        write_json(path, {**vars(self), "entries": entries, "watch": watched})
-
-    def shard(self, number: int, shards: int) -> "Index":
-        """Every `shards`-th image. Entries go by name, so it is harmless if the shares change."""
-        return Index(dict(list(self.entries.items())[number::shards]), self.failures, self.info)
-
-    @classmethod
-    def read(cls, *paths: Path | str) -> "Index":
-        """Read an index, or the union of several shards."""
-        index = cls()
-        for path in map(Path, paths):
-            content = read_json(path)
-            for name, entry in content["entries"].items():
-                index.entries[name] = Entry(**{**entry, "folder": _beside(path, entry["folder"])})
-            index.failures.update(content["failures"])
-            index.info.update(content["info"])
-        index.entries = dict(sorted(index.entries.items()))
-        return index
 
 
-def _beside(index: Path, relative: str) -> Path:
-    return Path(os.path.normpath(index.parent / relative))
+Maker = Callable[[list[str]], Iterable[tuple[str, Made | str]]]
 
 
-def is_intact(path: Path) -> bool:
-    """Whether everything that an index lists is still there, and unchanged since it was written."""
+class Shelf:
+    """A place for entries."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.given: list[Entry] = []
+        self.gave_old_code = False
+
+    def obtain(self, wanted: Mapping[str, Recipe], make: Maker) -> Index:
+        """Give each wanted entry, or make it.
+
+        `make` gets the names that have no fresh entry, if there are any. It yields each name with
+        its content or the cause of its failure, and each is saved at once, so that work resumes.
+        """
+        found = {name: self.find(name, recipe) for name, recipe in wanted.items()}
+        failures = {}
+        if missing := [name for name, entry in found.items() if entry is None]:
+            for name, made in make(missing):
+                if isinstance(made, str):
+                    failures[name] = made
+                else:
+                    found[name] = self.put(name, wanted[name], made)
+        entries = {name: entry for name, entry in found.items() if entry}
+        self.given += entries.values()
+        self.gave_old_code |= any(e.code != wanted[name].code for name, e in entries.items())
+        return Index(entries, failures)
+
+    def obtain_one(self, name: str, recipe: Recipe, make: Callable[[], Made]) -> Entry:
+        return self.obtain({name: recipe}, lambda _: [(name, make())]).entries[name]
+
+    def find(self, name: str, recipe: Recipe) -> Entry | None:
+        raise NotImplementedError
+
+    def put(self, name: str, recipe: Recipe, made: Made) -> Entry:
+        raise NotImplementedError
+
+
+def attempt(make: Callable[[str], Made], name: str, blame: str = "") -> tuple[str, Made | str]:
+    """What a `Maker` yields for one name. Bad input costs that entry alone."""
     try:
-        content, written = read_json(path), path.stat().st_mtime_ns
-        watched = content["watch"].items()
-        return all(signature(_beside(path, file)) == was for file, was in watched) and all(
-            _beside(path, f"{entry['folder']}/{file}").stat().st_mtime_ns <= written
-            for entry in content["entries"].values()
-            for file in (RECORD, *entry["hashes"])
-        )
-    except (FileNotFoundError, json.JSONDecodeError):
-        return False
+        return name, make(name)
+    except InputError as error:
+        return name, f"{blame}{error}"
+
+
+class Notebook(Shelf):
+    """Entries without files, each a line of one file. Scores are too many for a folder each."""
+
+    def __init__(self, path: Path, policy: Policy) -> None:
+        super().__init__(policy)
+        self.path, self.entries = path, {entry.key: entry for entry in self._read(path)}
+
+    @staticmethod
+    def _read(path: Path) -> Iterator[Entry]:
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            try:
+                record = json.loads(line)
+                if record.pop("format") == FORMAT:
+                    yield Entry(path.parent, **record)
+            except (ValueError, KeyError, TypeError, AttributeError):
+                continue  # a line that a kill cut short
+
+    def find(self, name: str, recipe: Recipe) -> Entry | None:
+        entry = self.entries.get(recipe.key)
+        return entry if entry and self.policy.accepts(entry, recipe) else None
+
+    def put(self, name: str, recipe: Recipe, made: Made) -> Entry:
+        info, forced_by = dict(made.info), self.policy.forced_by
+        entry = Entry(self.path.parent, recipe.key, {}, info, recipe.code, forced_by)
+        with self.path.open("a") as file:
+            file.write("\n" + json.dumps(entry.record()))
+        self.entries[entry.key] = entry
+        return entry

@@ -7,8 +7,6 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from stylemend.store.entries import write_bytes
-
 _templates = Environment(
     loader=PackageLoader("stylemend", ""),
     autoescape=True,
@@ -18,9 +16,11 @@ _templates = Environment(
 )
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def render_page(folder: Path, template: str, /, **values: Any) -> bytes:
+    """A page that will lie in `folder`. In its template, `link` gives a file's address."""
+
     def link(file: Path) -> str:
-        return quote(os.fsencode(os.path.relpath(file, path.parent)))
+        return quote(os.fsencode(os.path.relpath(file, folder)))
 
     page = _templates.get_template(template).render(link=link, **values)
-    write_bytes(path, page.encode(errors="replace"))
+    return page.encode(errors="backslashreplace")

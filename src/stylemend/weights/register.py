@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from stylemend.errors import InputError
+from stylemend.files import atomic, file_digest
 from stylemend.logs import log
-from stylemend.store.entries import atomic, file_digest
 from stylemend.weights.downloads import DebianPackage, Source, Url, Wheel
 
 

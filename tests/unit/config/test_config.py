@@ -6,9 +6,10 @@ import pytest
 import yaml
 from helpers import ROOT
 
-from stylemend.config import loading as config
+from stylemend.config.study import Study
 from stylemend.errors import InputError
-from stylemend.pipeline import plan
+from stylemend.pipeline.plan import Plan
+from stylemend.restoration.methods import Lbrgm, Robust
 
 
 @pytest.mark.parametrize(
@@ -29,6 +30,11 @@ from stylemend.pipeline import plan
         ({"tasks": ["denoising-m"]}, "'tasks'.*Did you mean 'denoising-M'"),
         ({"methods": ["robust_plus"]}, "'methods'.*Did you mean 'robust-plus'"),
         ({"only": {"pulse": ["nothing"]}}, "'only.pulse'"),
+        ({"pulse": {"grid": [-1]}}, "'pulse.grid.0'"),
+        ({"lbrgm": {"rat": 1}}, "'lbrgm.rat'.*Did you mean 'rate'"),
+        ({"variants": {"mine": {"momentum": 1}}}, "'variants.mine.momentum'"),
+        ({"metrics": ["lpips"]}, "'metrics': the metrics are accuracy"),
+        ({"results": 20270102}, r"'results'.*read as a number. Put \./ before it"),
         ({"prior": "no.pkl"}, "'prior'"),
         ({"batch_size": 0}, "'batch_size'.*or auto"),
         ({"pfid": {"crop_size": 256}}, "'pfid.crop_size'"),
@@ -42,7 +48,7 @@ from stylemend.pipeline import plan
 )
 def test_a_mistake_is_refused_by_its_key(changes, message):
     with pytest.raises(InputError, match=message):
-        config.load(changes)
+        Plan(Study.load(changes))
 
 
 def test_values_may_come_as_text():
@@ -52,22 +58,31 @@ def test_values_may_come_as_text():
     typed = {"steps": 5, "rates": [0.1, 2, 3], "tasks": ["NP", "UN"], "compile": False}
     typed["dataset"] = {"filter": True}
     typed["custom_tasks"] = {"t": {"entry": "a:b", "settings": {"size": 0.001, "name": "x"}}}
-    assert config.load(as_text) == config.load(typed)
+    assert Study.load(as_text).config == Study.load(typed).config
 
 
 def test_the_paper_has_its_seventy_thousand_restorations():
-    paper = config.load(yaml.safe_load((ROOT / "configs" / "paper.yaml").read_text()))
-    assert config.load(paper) == paper
-    assert (
-        plan.image_count(paper) * sum(len(run.tasks) for run in plan.runs(paper).values()) == 75_800
-    )
+    paper = Study.load(yaml.safe_load((ROOT / "configs" / "paper.yaml").read_text()))
+    assert Plan(paper).images * sum(len(run.tasks) for run in paper.runs.values()) == 75_800
+    assert paper.runs["lbrgm@30_0.4"].method == Lbrgm()
+
+
+@pytest.mark.parametrize("name", ["steps", "seed", "dataset", "tasks", "ddrm-2"])
+def test_a_variant_may_be_named_like_any_setting(name):
+    study = Study.load({"methods": [name], "variants": {name: {"steps": 3}}})
+    assert study.runs[name].method == Robust(3, (0.3, 0.075, 0.015))
+
+
+def test_close_values_of_a_grid_are_different_runs():
+    study = Study.load({"methods": ["pulse"], "pulse": {"grid": [0.1234567, 0.1234568, 2]}})
+    assert list(study.runs) == ["pulse@0.1234567", "pulse@0.1234568", "pulse@2"]
 
 
 @pytest.mark.parametrize(
     ("imported", "absent"),
     [
-        ("stylemend.pipeline.plan, stylemend.devices, stylemend.cli", "torch cv2 pandas"),
-        ("stylemend.pipeline.restore", "snakemake pyiqa facexlib pydantic lpips"),
+        ("stylemend.pipeline.report, stylemend.pipeline.plan, stylemend.cli", "torch cv2 pandas"),
+        ("stylemend.restoration.solve", "snakemake pyiqa facexlib pydantic lpips"),
     ],
 )
 def test_light_modules_stay_light(imported, absent):
@@ -88,13 +103,10 @@ def test_opencv_needs_no_libgl():
     assert re.search(r"GUI:\s+NONE", cv2.getBuildInformation())
 
 
-def test_a_run_may_not_overwrite_what_is_not_its_own(tmp_path):
+@pytest.mark.parametrize(("key", "file"), [("path", "manifest.json"), ("review", "audit.csv")])
+def test_a_run_may_not_overwrite_its_own_input(tmp_path, key, file):
     (tmp_path / "dataset").mkdir()
-    (manifest := tmp_path / "dataset" / "manifest.json").touch()
+    (path := tmp_path / "dataset" / file).touch()
+    dataset = {"source": "manifest", "path": __file__, key: path}
     with pytest.raises(InputError, match="would overwrite it"):
-        config.load(
-            {"results": str(tmp_path), "dataset": {"source": "manifest", "path": str(manifest)}}
-        )
-    (tmp_path / "report").mkdir()
-    with pytest.raises(InputError, match="report is not stylemend's"):
-        config.load({"results": str(tmp_path)})
+        Plan(Study.load({"results": tmp_path, "dataset": dataset}))

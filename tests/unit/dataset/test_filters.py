@@ -6,20 +6,16 @@ import pandas as pd
 import pytest
 from helpers import jpeg
 from PIL import Image
+from project import Project
 
-from stylemend.config import loading as config
+from stylemend.config.study import Study
 from stylemend.dataset import filters
-from stylemend.dataset.sources import collect_folder
 from stylemend.faces import align
 from stylemend.faces import measure as measurements
 from stylemend.faces.detect import load_detector
 from stylemend.images import list_images, read_image, resize, to_bytes
-from stylemend.pipeline import plan
-from stylemend.pipeline.align import align_photos
-from stylemend.pipeline.select import audit
 
-CONFIG = config.load({"dataset": {"filter": True}})
-THRESHOLDS = CONFIG["dataset"]["thresholds"]
+THRESHOLDS = dict(Study.load({}).config.dataset.thresholds)
 SMALL, GREY, FLAT = "low resolution", "black-and-white", "white or black background"
 
 
@@ -72,10 +68,10 @@ def test_planted_defects_are_rejected_and_clean_faces_kept(outside_data, weights
 
 
 def test_each_awkward_photo_gets_its_reasons(outside_data, weights, tmp_path):
-    photos = collect_folder(outside_data / "photos" / "wild")
-    aligned = align_photos(photos, plan.align(CONFIG), weights, tmp_path / "faces", workers=2)
-    audit(photos, aligned, plan.select(CONFIG | {"results": tmp_path}), tmp_path)
-    table = pd.read_csv(tmp_path / "audit.csv", index_col="file", keep_default_na=False)
+    dataset = {"source": "folder", "path": outside_data / "photos" / "wild", "filter": True}
+    (project := Project(tmp_path, dataset=dataset)).quick_run("dataset")
+    audit = project.results / "dataset" / "audit.csv"
+    table = pd.read_csv(audit, index_col="file", keep_default_na=False)
     assert table.reasons.to_dict() == {
         "cmyk.jpg": SMALL,
         "exif6_grey_two_faces.jpg": f"{SMALL}; {GREY}",

@@ -4,11 +4,11 @@ import pytest
 from fake_flickr import KEY, NEW_YEAR_2021, FakeFlickr, failure
 from helpers import serve
 
-from stylemend.config import loading as config
+from stylemend.config.study import Study
 from stylemend.dataset import web
 from stylemend.dataset.flickr import Search, collect_flickr
 from stylemend.errors import InputError
-from stylemend.pipeline import plan
+from stylemend.store.folders import Store
 
 QUERY = "portrait man"
 
@@ -20,16 +20,20 @@ def flickr(monkeypatch):
     fake.waits = []
     monkeypatch.setattr(web.time, "sleep", fake.waits.append)
     with serve(fake) as fake.url:
-        dataset = {
-            "source": "flickr",
-            "flickr": {"endpoint": f"{fake.url}/rest", "queries": [QUERY]},
-        }
-        fake.settings = plan.collect(config.load({"dataset": dataset}))["flickr"]
         yield fake
 
 
+def searching(flickr, hits=1000):
+    terms, endpoint = Study.load({}).config.dataset.flickr, f"{flickr.url}/rest"
+    return Search(web.Client(0), QUERY, hits, terms.uploaded_from, None, terms.licences, endpoint)
+
+
 def search(flickr, **changes):
-    return [hit["id"] for hit in Search(web.Client(0), flickr.settings | changes, QUERY).hits()]
+    return [hit["id"] for hit in searching(flickr, **changes).hits()]
+
+
+def collect(flickr, folder):
+    return collect_flickr([searching(flickr)], Store(folder / "searches"), Store(folder / "photos"))
 
 
 def test_the_search_asks_for_what_the_paper_did(flickr):
@@ -84,18 +88,18 @@ def test_downloading_resumes_photo_by_photo(flickr, tmp_path):
         flickr.add(QUERY, number, None if number == 1 else b"photo")
     flickr.troubles = {f"/{number}_o.jpg": [(403, {}, b"")] for number in range(2, 7)}
     with pytest.raises(InputError, match="resume"):
-        collect_flickr(flickr.settings, 0, tmp_path)
+        collect(flickr, tmp_path)
     searches = len(flickr.searches)
-    index = collect_flickr(flickr.settings, 0, tmp_path)
+    index = collect(flickr, tmp_path)
     assert flickr.downloads == [f"/{number}_o.jpg" for number in range(8)]
     assert len(flickr.searches) == searches
     assert index.failures == {"flickr-1": "unavailable: HTTP 410"}
-    assert index.info["photos"]["flickr-2"]["credit"]["licence"] == "CC BY 2.0"
+    assert index.photos["flickr-2"].credit.licence == "CC BY 2.0"
 
 
 def test_one_stubborn_photo_is_skipped_and_tried_again_later(flickr, tmp_path):
     for number in range(2):
         flickr.add(QUERY, number, b"photo")
     flickr.troubles["/0_o.jpg"] = [(200, {"Content-Length": 99}, b"cut")] * web.ATTEMPTS
-    assert list(collect_flickr(flickr.settings, 0, tmp_path).failures) == ["flickr-0"]
-    assert not collect_flickr(flickr.settings, 0, tmp_path).failures
+    assert list(collect(flickr, tmp_path).failures) == ["flickr-0"]
+    assert not collect(flickr, tmp_path).failures

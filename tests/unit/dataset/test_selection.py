@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylemend.dataset import manifest, review, sources
+from stylemend.dataset import manifest, review
 from stylemend.dataset.selection import Candidate, select, spread_out
+from stylemend.dataset.web import Client
 from stylemend.errors import InputError
+from stylemend.store.folders import Store
 
 DECISIONS = {"a b.jpg": True, "=é.png": False}
 
@@ -52,9 +54,23 @@ def test_an_unclear_review_is_refused(read, content, message):
 
 
 def test_review_names_ignore_case_unless_it_matters():
-    assert review.match({"A.JPG": True}, ["a.jpg"]) == {"a.jpg": True}
-    with pytest.raises(InputError, match=r"Did you mean A\.jpg or a\.jpg"):
-        review.match({"A.JPG": True}, ["a.jpg", "A.jpg"])
+    assert review.match({"A.JPG": True}, ["a.jpg"]) == review.Matched({"a.jpg": True})
+    assert (
+        "Did you mean A.jpg or a.jpg" in review.match({"A.JPG": True}, ["a.jpg", "A.jpg"]).problem
+    )
+
+
+@pytest.mark.parametrize("typed", ["trip/ana.jpg", "anna.jpg", "anna", "trip/anna.jpg#2"])
+def test_a_slip_in_a_name_is_a_problem_unless_that_face_was_once_there(typed):
+    names = ["trip/anna.jpg", "b.png"]
+    assert "Did you mean trip/anna.jpg?" in review.match({typed: False}, names).problem
+    assert review.match({typed: False}, names, [typed]) == review.Matched(absent=[typed])
+
+
+def test_a_name_that_is_not_utf_8_is_typed_as_the_audit_shows_it():
+    assert review.match({r"caf\udce9.jpg": False}, ["caf\udce9.jpg"]).decisions == {
+        "caf\udce9.jpg": False
+    }
 
 
 @given(st.integers(0, 99))
@@ -77,8 +93,7 @@ def test_decisions_win_over_filters_and_count_towards_the_set():
         face("twin", 8, 2),
         face("e", 9, 3),
     ]
-    settings = {"thresholds": {"min_face_size": 5, "max_similarity": 0.85}, "count": 2}
-    select(faces, settings | {"decisions": {"small": True, "e": False}})
+    select(faces, {"min_face_size": 5, "max_similarity": 0.85}, 2, {"small": True, "e": False})
     assert {each.name: (each.kept, each.reasons) for each in faces} == {
         "small": (True, ["low resolution", "kept in review"]),
         "b": (False, ["not selected"]),
@@ -104,13 +119,6 @@ def test_a_manifest_cannot_name_what_it_should_not(tmp_path, change):
 
 
 def test_a_vanished_photo_is_reported(tmp_path):
-    manifest.write_manifest(tmp_path / "m.json", [FACE])
-    index = manifest.collect_manifest(tmp_path / "m.json", tmp_path, 0, tmp_path)
-    assert index.failures["a.png"].startswith("vanished")
-
-
-def test_results_inside_the_photo_folder_are_not_photos(tmp_path):
-    (tmp_path / "results" / "targets").mkdir(parents=True)
-    for name in ("a.png", "results/targets/b.png", f"results/{sources.RESULTS_MARK}"):
-        (tmp_path / name).touch()
-    assert sources.list_photos(tmp_path) == [tmp_path / "a.png"]
+    (tmp_path / "m.json").write_bytes(manifest.encode_manifest([FACE]))
+    collected = manifest.collect_manifest(tmp_path / "m.json", tmp_path, Client(0), Store(tmp_path))
+    assert collected.failures["a.png"].startswith("vanished")

@@ -44,7 +44,7 @@ def test_the_jpeg_model_is_close_to_real_jpeg():
 
 def test_the_paper_has_31_tasks_composed_in_order():
     assert (len(tasks.SINGLE_TASKS), len(tasks.COMPOSED_TASKS)) == (20, 11)
-    assert tasks.PAPER_TASKS["UNAP"] == [
+    assert tasks.PAPER_TASKS["UNAP"].plain() == [
         {"operator": "downsampling", "factor": 8},
         {"operator": "photon-noise", "photons": 24, "dead_share": 0.16},
         {"operator": "jpeg", "quality": 12},
@@ -58,7 +58,7 @@ def test_every_task_is_seeded_and_its_model_agrees_with_it(task):
     drawn = degradation.draw(512, np.random.default_rng(0))
     target, again = (degradation.apply(image, drawn, np.random.default_rng(1)) for _ in range(2))
     assert target.dtype == np.uint8 and np.array_equal(target, again)
-    assert len(target) == 512 * 16 // tasks.min_resolution(TASKS[task])
+    assert len(target) == 512 // TASKS[task].shrinks_by
 
     x = to_batch([image]).requires_grad_()
     modelled = degradation.model(x, collate([drawn], "cpu"), Draws([0]))

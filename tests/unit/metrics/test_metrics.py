@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from stylemend.dataset.sources import sample_path
 from stylemend.images import read_image
-from stylemend.metrics import case as metrics
+from stylemend.metrics.case import Case, Judges, Unscorable
+from stylemend.metrics.niqe import niqe
 from stylemend.metrics.patch_fid import Gaussian, load_inception
+from stylemend.metrics.pixels import decibels
 from stylemend.weights.register import REGISTER
 
 CPU = torch.device("cpu")
@@ -49,13 +51,13 @@ def test_the_papers_inception_loads_from_its_real_format(tmp_path, monkeypatch):
 
 def test_psnr():
     black = np.zeros((4, 4, 3), np.uint8)
-    assert metrics.psnr(black, black + 51) == pytest.approx(20 * np.log10(5))
+    assert decibels(black, black + 51) == pytest.approx(20 * np.log10(5))
 
 
 def test_niqe_and_where_it_has_no_value(outside_data):
-    judges = metrics.Judges(outside_data / "reference", CPU)
+    case = Case(None, None, Judges(outside_data / "reference", CPU))
     astronaut = read_image(sample_path("astronaut.png"))
-    assert metrics.niqe(astronaut, judges) == pytest.approx(3.0624, abs=1e-3)
+    assert niqe(case, astronaut) == pytest.approx(3.0624, abs=1e-3)
     for image, reason in ((astronaut[:191], "192 px"), (np.full_like(astronaut, 7), "flat")):
-        with pytest.raises(metrics.Unscorable, match=reason):
-            metrics.niqe(image, judges)
+        with pytest.raises(Unscorable, match=reason):
+            niqe(case, image)

@@ -1,5 +1,7 @@
 """`stylemend restore`. Most tests take the tiny random prior: they are about files, not faces."""
 
+import errno
+import os
 import re
 import subprocess
 import sys
@@ -12,12 +14,15 @@ from helpers import TINY, jpeg, portrait, swapped_profile
 from PIL import Image, ImageOps
 
 import stylemend
+from stylemend import devices
 from stylemend.dataset.sources import sample_path
 from stylemend.degradations.transforms import block_dct
 from stylemend.errors import InputError
 from stylemend.faces.align import whole_quad
 from stylemend.images import encode, read_image, resize, to_bytes
-from stylemend.metrics.case import Judges, psnr
+from stylemend.metrics.case import Judges
+from stylemend.metrics.perceptual import distance, embed
+from stylemend.metrics.pixels import decibels as psnr
 from stylemend.photos import damage
 from stylemend.photos.face import Window
 from stylemend.photos.files import mask_for, read_photograph
@@ -62,7 +67,7 @@ def test_a_real_face_improves_and_the_rest_is_untouched(restore, weights):
     result = restore(damaged, steps=20, resolution=128, device="cpu")
     face, judges = np.s_[60:190, 160:290], Judges(weights, torch.device("cpu"))
     before, after = (
-        judges.distance(x[face], judges.embed(ASTRONAUT[face])) for x in (damaged, result)
+        distance(x[face], embed(ASTRONAUT[face], judges), judges) for x in (damaged, result)
     )
     assert after < 0.75 * before
     assert np.array_equal(result[260:], damaged[260:]) and np.array_equal(
@@ -291,3 +296,81 @@ def test_namesakes_from_two_folders_both_survive(tmp_path):
     assert [outcome.output for outcome in outcomes] == [
         tmp_path / "out" / f / "a.png" for f in "xy"
     ]
+
+
+def test_another_photo_under_the_same_path_gets_a_result_of_its_own(restore, tmp_path):
+    results = [restore(portrait(64, number), "IMG.1.JPG", **CROP) for number in (0, 9, 5)]
+    names = ["IMG.1.JPG.png", "IMG.1 (2).JPG.png", "IMG.1 (3).JPG.png"]
+    for name, result in zip(names, results, strict=True):
+        assert np.array_equal(read_image(tmp_path / "out" / name), result)
+    (tmp_path / "out" / names[1]).unlink()
+    restore(portrait(64, 5), "IMG.1.JPG", **CROP)
+    assert {path.name for path in tmp_path.glob("out/*.png")} == {names[0], names[2]}
+
+
+def test_a_full_disk_leaves_the_earlier_result(restore, tmp_path, monkeypatch):
+    earlier, write = restore(FACE, **CROP), Path.write_bytes
+
+    def full(path, content):
+        if content.startswith(b"\x89PNG"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    with pytest.raises(InputError, match="No space"):
+        restore(FACE, **CROP, seed=1)
+    assert np.array_equal(restore(FACE, **CROP), earlier)
+
+
+def test_a_page_of_the_users_is_left_alone(restore, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (out / "before-after.html").write_text("mine")
+    restore(FACE, **CROP)
+    restore(FACE, "b.png", **CROP)
+    assert (out / "before-after.html").read_text() == "mine"
+    assert (
+        "b.png" in (out / "before-after (2).html").read_text()
+        and len(list(out.glob("*.html"))) == 2
+    )
+
+
+def test_nothing_hidden_outlives_a_deleted_result(restore, tmp_path):
+    restore(FACE, "secret.png", **CROP)
+    (tmp_path / "out" / "secret.png").unlink()
+    restore(FACE, **CROP)
+    for path in (tmp_path / "out").rglob("*"):
+        content = path.read_bytes() if path.is_file() else b""
+        assert (
+            "secret" not in path.name
+            and b"secret" not in content
+            and bytes(tmp_path) not in content
+        )
+
+
+def test_a_damaged_record_costs_nothing(restore, tmp_path):
+    first = restore(FACE, **CROP)
+    (tmp_path / "out/.before-after/a.png/record.json").write_bytes(b"")
+    restore(FACE, "b.png", **CROP)
+    assert (
+        np.array_equal(restore(FACE, **CROP), first) and len(list(tmp_path.glob("out/*.png"))) == 2
+    )
+
+
+def test_earlier_results_are_not_taken_for_photos(tmp_path):
+    FACE.save(tmp_path / os.fsdecode(b"caf\xe9.png"))
+    for name in ("restored", "restored-2"):
+        (outcome,) = stylemend.restore_photos(tmp_path, tmp_path / name, **CROP)
+        assert outcome.output.exists()
+
+
+def test_the_callers_process_is_left_as_it_was(restore, monkeypatch):
+    def settings():
+        cudnn = torch.backends.cudnn
+        return cudnn.deterministic, cudnn.allow_tf32, torch.get_num_threads(), dict(os.environ)
+
+    monkeypatch.setattr(devices.ctypes, "CDLL", None)  # through which the allocator is tuned
+    before = settings()
+    restore(FACE, **CROP)
+    with devices.repeatable(torch.device("cuda")):
+        assert settings()[:2] == (True, False)
+    assert settings() == before

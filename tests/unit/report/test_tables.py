@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stylemend.config.study import Run, Study
+from stylemend.dataset.selection import Chosen, Selection
 from stylemend.report import caveats
-from stylemend.report.table_files import latex
+from stylemend.report.table_files import as_latex
 from stylemend.report.tables import Scores, build_tables, summarise
-from stylemend.store.entries import Index
+from stylemend.restoration.methods import Method
 
 
 def tables_of(metric="accuracy", **methods):
@@ -15,7 +17,8 @@ def tables_of(metric="accuracy", **methods):
         for method, values in methods.items()
         for i, value in enumerate(values)
     ]
-    return {table.name: table for table in build_tables(Scores(rows), [])}
+    runs = [Run(name, Method(), ("denoising-M",)) for name in methods if name != "input"]
+    return {table.name: table for table in build_tables(Scores(rows), runs)}
 
 
 def test_the_interval_is_about_two_standard_errors():
@@ -42,7 +45,7 @@ def test_differences_are_paired_by_image():
 
 
 def test_names_stay_text_in_latex():
-    text = latex(tables_of(my_method=[1])["accuracy"], r"Prior \input{x}%.pkl")
+    text = as_latex(tables_of(my_method=[1])["accuracy"], r"Prior \input{x}%.pkl").decode()
     assert r"my\_method" in text and r"\textbackslash{}input\{x\}\%.pkl" in text
 
 
@@ -51,6 +54,6 @@ def test_names_stay_text_in_latex():
     [("me.jpg", False, 0), ("00133.png", False, 1), ("cat.jpg", True, 1)],
 )
 def test_training_images_are_pointed_out(name, declared, warned):
-    selection = Index(info={"faces": {name: {"size": 1024}}, "differing": []})
-    provenance = {"in_training_data": declared, "prior": "ffhq", "resolution": 1024, "runs": {}}
-    assert len(caveats.warnings(provenance, selection)) == warned
+    selection = Selection({name: Chosen(name, "1.png", "", 1024)}, {}, [], "", "")
+    study = Study.load({"dataset": {"in_training_data": declared}})
+    assert len(caveats.warnings(study, selection)) == warned

@@ -1,0 +1,100 @@
+"""Running a method. Every front end reaches a method through `solve`."""
+
+import gc
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from stylemend import plugins
+from stylemend.degradations.target import Target
+from stylemend.errors import InputError
+from stylemend.logs import log
+from stylemend.restoration.methods import Method
+from stylemend.restoration.models import Models
+from stylemend.restoration.problem import Phase, Problem, Report
+from stylemend.tensors import to_images
+
+
+def solve(method: Method, problem: Problem) -> Iterator[Phase]:
+    """Each phase of a method on a batch, checked and timed. The last is its result."""
+    start = time.perf_counter()
+    result = plugins.load(method.entry())(problem, **method.keywords())
+    for phase in [Phase("final", result)] if isinstance(result, torch.Tensor) else result:
+        wanted = (len(problem.target), 3, problem.resolution, problem.resolution)
+        if phase.images.shape != wanted:
+            raise InputError(f"The method gave shape {tuple(phase.images.shape)}, not {wanted}.")
+        if phase.images.is_cuda:
+            torch.cuda.synchronize()
+        yield replace(phase, seconds=time.perf_counter() - start)
+        start = time.perf_counter()
+
+
+class Request(NamedTuple):
+    name: str
+    target: Target
+    seed: int
+
+
+@dataclass
+class Outcome:
+    """One image's pictures and history, phase by phase. Its last picture is named `final`."""
+
+    name: str
+    batch_size: int
+    pictures: dict[str, np.ndarray] = field(default_factory=dict)
+    losses: dict[str, list[float]] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    skipped_steps: int = 0
+    failure: str = ""
+
+
+def solve_in_batches(
+    method: Method, requests: Iterable[Request], models: Models, batch_size: int, report: Report
+) -> Iterator[list[Outcome]]:
+    """Any number of targets of one task. Running out of GPU memory halves the batch."""
+    rest, waiting = iter(requests), list[Request]()
+    while waiting := [*waiting, *islice(rest, max(0, batch_size - len(waiting)))]:
+        batch = waiting[:batch_size]
+        # Compiled code is made for one batch size, so a short batch repeats its last image.
+        padding = [batch[-1]] * (batch_size - len(batch)) if models.compile else []
+        if outcomes := _outcomes(method, batch + padding, models, report):
+            del waiting[: len(batch)]
+            yield outcomes[: len(batch)]
+        elif batch_size == 1:
+            raise InputError("The GPU has too little free memory for one image.")
+        else:
+            gc.collect()
+            torch.cuda.empty_cache()
+            batch_size //= 2
+            log.warning("Out of GPU memory; going on with batches of %d.", batch_size)
+
+
+def _outcomes(
+    method: Method, batch: list[Request], models: Models, report: Report
+) -> list[Outcome] | None:
+    """None if the batch does not fit in memory."""
+    names, targets, seeds = zip(*batch, strict=True)
+    outcomes = [Outcome(name, len(batch)) for name in names]
+    try:
+        for phase in solve(method, Problem.of(targets, seeds, models, report)):
+            for i, (outcome, picture) in enumerate(
+                zip(outcomes, to_images(phase.images), strict=True)
+            ):
+                outcome.pictures[phase.name] = picture
+                outcome.seconds[phase.name] = phase.seconds / len(batch)
+                if phase.losses is not None:
+                    outcome.losses[phase.name] = phase.losses[:, i].tolist()
+                if phase.skipped is not None:
+                    outcome.skipped_steps += int(phase.skipped[i])
+                if phase.diverged(i) and not outcome.failure:
+                    outcome.failure = f"diverged in phase {phase.name}"
+    except torch.OutOfMemoryError:
+        return None
+    for outcome in outcomes:
+        outcome.pictures["final"] = outcome.pictures.popitem()[1]
+    return outcomes
