@@ -15,7 +15,9 @@ from stylemend.images import resize
 from stylemend.tensors import Draws
 
 FILTERS = ("bilinear", "bicubic", "lanczos")
-TRUST = 0.75  # in detail that the prior made up
+# The share that is kept of detail which the prior made up, and the target cannot confirm. No theory
+# gives it: it was tuned on the nine tuning faces of docs/method.md.
+TRUST = 0.75
 
 
 def resize_matrix(side: int, new_side: int, name: str) -> Tensor:

@@ -15,8 +15,12 @@ OPPONENT = tuple(
     for row in ((1, 1, 1), (1, 0, -1), (1, -2, 1))
 )
 OPPONENT_INVERSE = tuple(zip(*OPPONENT, strict=True))
-THRESHOLD = 4  # an error counts once its energy is this many times the noise's
-DOUBT = 0.3  # the share of the energy in a guess's detail that is taken to be wrong
+# An error counts once its energy is this many times the noise's. That is two deviations, which
+# noise alone passes one time in twenty.
+THRESHOLD = 4
+# The share of the energy in a guess's detail that is taken to be wrong. No theory gives it: it was
+# tuned on the nine tuning faces of docs/method.md.
+DOUBT = 0.3
 # Sixteen of the 64 positions of a block grid, spread evenly.
 SHIFTS = [(y + x // 2 % 2, x + y // 2 % 2) for y, x in product(range(0, 8, 2), repeat=2)]
 
@@ -78,10 +82,11 @@ def _denoise(error: Tensor, guess: Tensor, variance: Tensor, levels: int) -> Ten
 
 
 def shrink(error: Tensor, guess: Tensor, variance: Tensor) -> Tensor:
-    """Wiener-filter a guess's error in overlapping 8x8 DCT blocks.
+    """Wiener-filter a guess's noisy error, in overlapping 8x8 DCT blocks.
 
-    The noise's `variance` is per pixel, or (64,) per frequency. The error is expected where a first
-    pass found some, and where the guess has detail.
+    Each coefficient is scaled by E / (E + variance), where E is the energy that the true error is
+    expected to have there. The two passes are those of BM3D (Dabov et al., 2007), without its block
+    matching. The noise's `variance` is per pixel, or (64,) per frequency.
     """
     height, width = error.shape[2:]
     padding = (8, 8 + -width % 8, 8, 8 + -height % 8)
@@ -89,25 +94,31 @@ def shrink(error: Tensor, guess: Tensor, variance: Tensor) -> Tensor:
     def padded(x: Tensor) -> Tensor:
         return F.pad(x, padding, mode="reflect" if min(height, width) > 15 else "replicate")
 
-    error, guess, pilot = padded(error), padded(guess), None
+    error, guess = padded(error), padded(guess)
     variance = padded(variance) if variance.ndim > 1 else variance
-    for _ in range(2):
-        total, weights = torch.zeros_like(error), torch.zeros_like(error)
-        for y, x in SHIFTS:
-            area = (..., slice(y, y - 8), slice(x, x - 8))
-            noise = F.avg_pool2d(variance[area], 8)[..., None] if variance.ndim > 1 else variance
-            seen, detail = block_dct(error[area]), block_dct(guess[area])
-            detail[..., 0] = 0
-            if pilot is None:
-                energy = (seen.square() - THRESHOLD * noise).relu()
-            else:
-                energy = block_dct(pilot[area]).square()
-            energy = energy + DOUBT * detail.square()
-            gain = energy / (energy + noise + 1e-12)
-            # Blocks that keep fewer coefficients let less noise through, and count for more.
-            weight = 1 / (1 + gain.square().sum(-1, keepdim=True))
-            total[area] += inverse_block_dct(seen * gain * weight)
-            weights[area] += F.interpolate(weight[..., 0], scale_factor=8.0)
-        pilot = total / weights.clamp(min=1e-12)
-    assert pilot is not None
-    return pilot[..., 8 : 8 + height, 8 : 8 + width]
+    # First take E from the noisy error itself. Then take it from that pass's cleaner result.
+    pilot = _wiener_pass(error, guess, variance, None)
+    return _wiener_pass(error, guess, variance, pilot)[..., 8 : 8 + height, 8 : 8 + width]
+
+
+def _wiener_pass(error: Tensor, guess: Tensor, variance: Tensor, pilot: Tensor | None) -> Tensor:
+    total, weights = torch.zeros_like(error), torch.zeros_like(error)
+    for y, x in SHIFTS:
+        # Transform the blocks of one grid.
+        area = (..., slice(y, y - 8), slice(x, x - 8))
+        noise = F.avg_pool2d(variance[area], 8)[..., None] if variance.ndim > 1 else variance
+        seen, detail = block_dct(error[area]), block_dct(guess[area])
+        detail[..., 0] = 0
+        # Expect an error where one stands out from the noise, and where the guess has detail.
+        if pilot is None:
+            energy = (seen.square() - THRESHOLD * noise).relu()
+        else:
+            energy = block_dct(pilot[area]).square()
+        energy = energy + DOUBT * detail.square()
+        # Keep the Wiener share of each coefficient.
+        gain = energy / (energy + noise + 1e-12)
+        # Average over the grids. A block that keeps less lets less noise through, and counts more.
+        weight = 1 / (1 + gain.square().sum(-1, keepdim=True))
+        total[area] += inverse_block_dct(seen * gain * weight)
+        weights[area] += F.interpolate(weight[..., 0], scale_factor=8.0)
+    return total / weights.clamp(min=1e-12)

@@ -20,7 +20,8 @@ RGB_TO_YCBCR = ((0.299, 0.587, 0.114), (-0.168736, -0.331264, 0.5), (0.5, -0.418
 YCBCR_TO_RGB = ((1.0, 0.0, 1.402), (1.0, -0.344136, -0.714136), (1.0, 1.772, 0.0))
 
 # In quantisation steps: the noise of rounding, how far a coefficient may stay from its rounded
-# value, and the noise of the block edges that pulling it there leaves.
+# value, and the noise of the block edges that pulling it there leaves. All three were tuned on
+# the nine tuning faces of docs/method.md.
 ROUNDING_NOISE, INTERVAL, EDGE_NOISE = 0.14, 0.3, 0.055
 
 

@@ -1,3 +1,5 @@
+import doctest
+
 import pytest
 import torch
 from helpers import TASKS, make_problem, portrait
@@ -5,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
+from stylemend.degradations import base
 from stylemend.degradations.evidence import Evidence, fill, shrink
 from stylemend.restoration.models import Models
 from stylemend.tensors import to_batch
@@ -63,3 +66,8 @@ def test_without_noise_the_whole_error_is_kept(height, width):
     error = torch.randn(1, 2, height, width, generator=torch.Generator().manual_seed(0))
     kept = shrink(error, torch.zeros_like(error), torch.zeros(64))
     torch.testing.assert_close(kept, error, atol=1e-4, rtol=0)
+
+
+def test_the_interfaces_examples_run():
+    outcome = doctest.testmod(base)
+    assert outcome.attempted > 10 and not outcome.failed
