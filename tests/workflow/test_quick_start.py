@@ -1,0 +1,18 @@
+import yaml
+from helpers import ROOT
+from project import Project
+
+
+def test_the_shipped_quick_start_with_fewer_steps(tmp_path, weights):
+    project = Project(tmp_path)
+    project.config = {"steps": 1, "robust_plus": {"steps": 6}, "pfid": {"crops": 2}}
+    project.run("--resources", "gpu=2")
+    shipped, scores = yaml.safe_load((ROOT / "config.yaml").read_text()), project.scores()
+    assert set(scores.task) == set(shipped["tasks"]) and scores.value.notna().all()
+    accuracy = scores.query("metric == 'accuracy' and phase == 'final'")
+    assert accuracy.groupby("method").size().to_dict() == dict.fromkeys(
+        ["input", *shipped["methods"]], 10
+    )
+    means = accuracy.groupby("method").value.mean()
+    assert means["robust-plus"] < 0.75 * means["input"]
+    assert "astronaut.png" in (project.results / "report" / "index.html").read_text()
