@@ -60,7 +60,7 @@ ddrm:
 gaussian_sigmas: [0.05, 0.1, 0.2, 0.4, 0.8] # XS to XL, for images in [0, 1]
 uncropping_share: 0.5 # the known corner's side, as a share of the image's
 
-# Your own work as a row or a task: see docs/extending.md.
+# Your own work as a row or a task, each with an entry, settings and files: see docs/extending.md.
 custom_methods: {}
 custom_tasks: {}
 
