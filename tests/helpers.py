@@ -67,12 +67,14 @@ class Recorded:
 
 
 @contextmanager
-def serve(answer):
+def serve(answer, with_headers=False):
     """A loopback server. `answer(path)` gives a status, headers and a body, or None to hang up."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            if (reply := answer(self.path)) is None:
+            if (
+                reply := answer(self.path, self.headers) if with_headers else answer(self.path)
+            ) is None:
                 return
             status, headers, body = reply
             self.send_response(status)

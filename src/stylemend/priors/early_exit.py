@@ -10,10 +10,12 @@ from pathlib import Path
 
 import torch
 from filelock import FileLock
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stylemend.errors import InputError
 from stylemend.files import write_bytes
 from stylemend.priors.base import channels_last, frozen
 from stylemend.priors.mobilestylegan import MobileStyleGan
@@ -44,7 +46,13 @@ def _padded(x: Tensor) -> Tensor:
 
 
 def load_head(folder: Path, resolution: int) -> Head:
-    return Head(**load_file(exit_file(folder, resolution)))
+    path = exit_file(folder, resolution)
+    try:
+        return Head(**load_file(path))
+    except (OSError, SafetensorError, TypeError):
+        raise InputError(
+            f"{path} is damaged or missing. Delete it, and the `weights` stage fits it again."
+        ) from None
 
 
 def ensure_head(wheel: Path, folder: Path, resolution: int) -> Path:

@@ -1,15 +1,17 @@
 """The register of pretrained files, and the folder that holds them."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import requests
 from filelock import FileLock
 
 from stylemend.errors import InputError
 from stylemend.files import atomic, file_digest
 from stylemend.logs import log
-from stylemend.weights.downloads import DebianPackage, Source, Url, Wheel
+from stylemend.weights.downloads import HUB, DebianPackage, Source, Url, Wheel
 
 
 @dataclass(frozen=True)
@@ -17,11 +19,11 @@ class Weights:
     file: str
     sources: tuple[Source, ...]  # of the same bytes, tried in order
     licence: str
-    sha256: str = ""  # or its first digits; empty where the makers publish none
+    sha256: str = ""  # empty where the makers publish none
 
 
 def _hub(repository: str, file: str) -> tuple[Source, ...]:
-    return (Url(f"https://huggingface.co/{repository}/resolve/main/{file}"),)
+    return (Url(f"{HUB}/{repository}/resolve/main/{file}"),)
 
 
 def _nvidia(file: str, sha256: str = "") -> Weights:
@@ -29,17 +31,15 @@ def _nvidia(file: str, sha256: str = "") -> Weights:
     return Weights(file, (Url(url),), "NVIDIA Source Code License (non-commercial)", sha256)
 
 
-def _pyiqa(file: str, licence: str, sha256: str = "") -> Weights:
-    return Weights(file, _hub("chaofengc/IQA-PyTorch-Weights", file), licence, sha256)
-
-
-def _facexlib(release: str, file: str) -> Weights:
+def _facexlib(release: str, file: str, sha256: str) -> Weights:
     url = f"https://github.com/xinntao/facexlib/releases/download/{release}/{file}"
-    return Weights(file, (Url(url),), "none stated; trained on research-only data")
+    return Weights(file, (Url(url),), "none stated; trained on research-only data", sha256)
 
 
 _IMAGENET = "BSD-3-Clause; trained on ImageNet, whose terms are non-commercial"
 _LANDMARKS = "shape_predictor_68_face_landmarks.dat"
+_FID, _NIQE = "pt_inception-2015-12-05-6726825d.pth", "niqe_modelparameters.mat"
+_PYIQA = "chaofengc/IQA-PyTorch-Weights"
 _DDPM = "google/ddpm-celebahq-256"
 
 REGISTER = {
@@ -65,8 +65,16 @@ REGISTER = {
         _IMAGENET,
         "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
     ),
-    "inception-fid": _pyiqa("pt_inception-2015-12-05-6726825d.pth", "Apache-2.0", "6726825d"),
-    "niqe": _pyiqa("niqe_modelparameters.mat", "none stated; from the NIQE authors' release"),
+    "inception-fid": Weights(
+        _FID,
+        (
+            Url(f"https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/{_FID}"),
+            *_hub(_PYIQA, _FID),
+        ),
+        "Apache-2.0",
+        "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2",
+    ),
+    "niqe": Weights(_NIQE, _hub(_PYIQA, _NIQE), "none stated; from the NIQE authors' release"),
     "landmarks": Weights(
         _LANDMARKS,
         (
@@ -76,8 +84,16 @@ REGISTER = {
         "CC0; its training data rules out commercial use",
         "fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f",
     ),
-    "retinaface": _facexlib("v0.1.0", "detection_Resnet50_Final.pth"),
-    "face-parser": _facexlib("v0.2.0", "parsing_bisenet.pth"),
+    "retinaface": _facexlib(
+        "v0.1.0",
+        "detection_Resnet50_Final.pth",
+        "6d1de9c2944f2ccddca5f5e010ea5ae64a39845a86311af6fdf30841b0a5a16d",
+    ),
+    "face-parser": _facexlib(
+        "v0.2.0",
+        "parsing_bisenet.pth",
+        "468e13ca13a9b43cc0881a9f99083a430e9c0a38abd935431d1c28ee94b26567",
+    ),
     "ddpm-config": Weights(
         "ddpm-celebahq-256/config.json", _hub(_DDPM, "config.json"), "see the model card"
     ),
@@ -133,18 +149,31 @@ def fetch(name: str, folder: Path) -> Path:
     return path
 
 
+def check_reach(name: str, folder: Path) -> None:
+    """Fail now if the file is missing and none of its sources answers."""
+    if not (path := folder / REGISTER[name].file).exists():
+        _from_any_source(name, path, lambda source: source.check())
+
+
 def _download(name: str, path: Path) -> None:
-    weights, causes = REGISTER[name], []
-    log.info("Downloading %s to %s", weights.file, path.parent)
-    for source in weights.sources:
+    def download(source: Source) -> None:
+        with atomic(path, locked=True) as scratch:
+            source.download(scratch)
+            if not file_digest(scratch).startswith(REGISTER[name].sha256):
+                raise OSError("the download has the wrong SHA-256")
+
+    log.info("Downloading %s to %s", path.name, path.parent)
+    _from_any_source(name, path, download)
+
+
+def _from_any_source(name: str, path: Path, use: Callable[[Source], None]) -> None:
+    causes = []
+    for source in REGISTER[name].sources:
         try:
-            with atomic(path, locked=True) as scratch:
-                source.download(scratch)
-                if not file_digest(scratch).startswith(weights.sha256):
-                    raise OSError("the download has the wrong SHA-256")
-            return
+            return use(source)
         except OSError as error:
-            causes.append(f"\n  {source}: {error}")
+            cause = "no connection" if isinstance(error, requests.ConnectionError) else error
+            causes.append(f"\n  {source}: {cause}")
     raise InputError(f"Cannot download '{name}'. {_by_hand(name, path)}{''.join(causes)}")
 
 

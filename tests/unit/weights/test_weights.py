@@ -6,6 +6,9 @@ import pytest
 from helpers import ROOT, serve
 
 from stylemend.errors import InputError
+from stylemend.files import digest
+from stylemend.priors.early_exit import load_head
+from stylemend.weights import downloads
 from stylemend.weights import register as weights
 from stylemend.weights.downloads import Url
 
@@ -24,6 +27,7 @@ REPLIES = {
 def offer(monkeypatch):
     """Registers `test` with sources on a loopback server, and gives the list of requests."""
     asked = []
+    monkeypatch.setattr(downloads.time, "sleep", lambda _: None)
     with serve(lambda path: asked.append(path) or REPLIES[path]) as url:
 
         def register(*paths, sha256=hashlib.sha256(CONTENT).hexdigest()):  # noqa: B008
@@ -42,16 +46,17 @@ def test_the_first_good_source_is_used(offer, tmp_path, paths):
 
 @pytest.mark.parametrize("path", ["/wrong", "/cut", "/page", "/absent"])
 def test_a_bad_download_leaves_nothing_and_says_what_to_do(offer, tmp_path, path):
+    kept = (".lock", ".download", ".version") if path == "/cut" else (".lock",)  # to resume from
     offer(path) if path == "/wrong" else offer(path, sha256="")
     with pytest.raises(InputError, match=f"get w.bin from http.*{path} and save it as {tmp_path}"):
         weights.fetch("test", tmp_path)
-    assert not [file for file in tmp_path.iterdir() if file.suffix != ".lock"]
+    assert not [file for file in tmp_path.iterdir() if file.suffix not in kept]
 
 
 def test_after_a_killed_download_two_runs_download_once(offer, tmp_path):
     asked = offer("/good")
     (tmp_path / "w.bin.lock").touch()
-    (tmp_path / ".w.bin.part").write_bytes(CONTENT[:5])
+    (tmp_path / f".{digest('w.bin')[:16]}.part").write_bytes(CONTENT[:5])
     with ThreadPoolExecutor() as pool:
         paths = list(pool.map(weights.fetch, ["test"] * 2, [tmp_path] * 2))
     assert [path.read_bytes() for path in paths] == [CONTENT] * 2 and asked == ["/good"]
@@ -71,3 +76,53 @@ def test_a_file_put_there_by_hand_is_verified_and_never_deleted(offer, tmp_path)
 def test_the_docs_list_every_file():
     page = (ROOT / "docs" / "weights.md").read_text()
     assert all(entry.file in page for entry in weights.REGISTER.values())
+
+
+LARGE = CONTENT * 40
+
+
+@pytest.mark.parametrize("server", ["resumes", "starts again", "has a new file"])
+def test_a_download_retries_and_resumes_even_in_a_later_run(tmp_path, monkeypatch, server):
+    monkeypatch.setattr(downloads.time, "sleep", lambda _: None)
+    troubles, sent = ["cut", *[503] * downloads.ATTEMPTS, "cut", 429], []
+
+    def answer(path, headers):
+        trouble, is_new = troubles.pop(0) if troubles else None, server == "has a new file" and sent
+        if isinstance(trouble, int):
+            return trouble, {}, b""
+        content, version = (LARGE[::-1], "2") if is_new else (LARGE, "1")
+        resumes = server != "starts again" and headers["If-Range"] == version
+        rest = content[int(headers["Range"][6:-1]) :] if resumes else content
+        sent.append(rest[:400_000] if trouble else rest)
+        return 206 if resumes else 200, {"ETag": version, "Content-Length": len(rest)}, sent[-1]
+
+    with serve(answer, with_headers=True) as url:
+        with pytest.raises(OSError, match="HTTP 503"):
+            Url(url).download(tmp_path / "w")
+        Url(url).download(tmp_path / "w")
+    assert (tmp_path / "w").read_bytes() == (LARGE[::-1] if server == "has a new file" else LARGE)
+    assert (sum(map(len, sent)) < 1.1 * len(LARGE)) == (server == "resumes")
+    assert [path.name for path in tmp_path.iterdir()] == ["w"]
+
+
+def test_hugging_faces_files_come_from_the_mirror_in_hf_endpoint(tmp_path, monkeypatch):
+    with serve(lambda path: (200, {}, path.encode())) as url:
+        monkeypatch.setenv("HF_ENDPOINT", f"{url}/")
+        path = weights.fetch("ddpm-config", tmp_path)
+    assert path.read_text() == "/google/ddpm-celebahq-256/resolve/main/config.json"
+
+
+def test_a_file_out_of_reach_is_known_before_any_download(offer, tmp_path):
+    offer("/absent", "/good")
+    weights.check_reach("test", tmp_path)
+    offer("/absent", "/page")
+    with pytest.raises(InputError, match=r"(?s)save it as.*HTTP 404.*web page"):
+        weights.check_reach("test", tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("content", [b"", b"damaged" * 9, b"\2\0\0\0\0\0\0\0{}"])
+def test_a_damaged_early_exit_head_is_named(tmp_path, content):
+    weights.exit_file(tmp_path, 128).write_bytes(content)
+    with pytest.raises(InputError, match=r"exit-128-v1\.safetensors is damaged.*Delete it"):
+        load_head(tmp_path, 128)
