@@ -1,4 +1,4 @@
-"""Finding faces, with dlib or facexlib. Both give the three landmarks that alignment needs."""
+"""Finding faces, with dlib or facexlib. Either way dlib gives the landmarks, as in FFHQ."""
 
 import warnings
 from functools import cache
@@ -11,6 +11,10 @@ import numpy as np
 from stylemend.errors import InputError
 from stylemend.faces.align import face_quad, quad_side
 from stylemend.weights.register import locate
+
+# Where dlib's detector puts its box, on which its landmarks were trained: how far below the aligned
+# crop's centre, and how wide, as shares of the crop's side. Medians over FFHQ's 00000 to 00019.
+HOG_DROP, HOG_SIDE = 0.12, 0.61
 
 
 class Detector:
@@ -58,12 +62,26 @@ class Dlib(Detector):
         boxes, scores, _ = self.detect.run(copy)
         # Badges and folds pass for faint faces, so only the best detection may be a faint one.
         sure = [box for box, score in zip(boxes, scores, strict=True) if score > 0.25]
-        points = (self._points(copy, box) for box in sure or list(boxes)[:1])
-        return [
-            (np.array([p[36:42].mean(0), p[42:48].mean(0), p[[48, 54]].mean(0)]) + 0.5) / scale
-            - 0.5
-            for p in points
-        ]
+        return [self.landmarks_in(copy, box, scale) for box in sure or list(boxes)[:1]]
+
+    def landmarks_in(self, copy: np.ndarray, box: Any, scale: float) -> np.ndarray:
+        """In the photo's own pixels, from a copy of it at that `scale`."""
+        p = self._points(copy, box)
+        eyes_and_mouth = np.array([p[36:42].mean(0), p[42:48].mean(0), p[[48, 54]].mean(0)])
+        return (eyes_and_mouth + 0.5) / scale - 0.5
+
+    def refined(self, photo: np.ndarray, rough: list[np.ndarray]) -> list[np.ndarray]:
+        """Landmarks for faces that another detector has found, each from a box like dlib's own."""
+        import dlib
+
+        (copy, scale), faces = _scaled(photo, 1600), []
+        for face in rough:
+            quad = face_quad((face + 0.5) * scale - 0.5)
+            centre = quad.mean(0) + HOG_DROP * (quad[1] - quad[0])
+            reach = HOG_SIDE * quad_side(quad) / 2
+            box = dlib.rectangle(*map(round, (*(centre - reach), *(centre + reach))))
+            faces.append(self.landmarks_in(copy, box, scale))
+        return faces
 
     def _points(self, image: np.ndarray, box: Any) -> np.ndarray:
         """The detector's boxes are coarse, so take the median over nine nearby ones."""
@@ -78,7 +96,7 @@ class Dlib(Detector):
 
 
 class Facexlib(Detector):
-    """RetinaFace, and the BiSeNet face parser."""
+    """RetinaFace finds the faces, and BiSeNet parses them."""
 
     def __init__(self, weights: Path) -> None:
         try:
@@ -91,6 +109,7 @@ class Facexlib(Detector):
 
         for name in ("retinaface", "face-parser"):
             locate(name, weights)  # or facexlib would download it
+        self.dlib = Dlib(weights)
         where = {"device": "cpu", "model_rootpath": str(weights)}
         with warnings.catch_warnings(action="ignore"):  # it calls torchvision the deprecated way
             self.retinaface = init_detection_model("retinaface_resnet50", **where)
@@ -101,10 +120,11 @@ class Facexlib(Detector):
     def landmarks(self, photo: np.ndarray) -> list[np.ndarray]:
         copy, scale = _scaled(photo, 800)
         found = self.retinaface.detect_faces(copy[..., ::-1].copy(), conf_threshold=0.97)
-        return [
+        rough = [
             (np.array([p[0], p[1], p[3:].mean(0)], float) + 0.5) / scale - 0.5
             for p in found[:, 5:].reshape(-1, 5, 2)
         ]
+        return self.dlib.refined(photo, rough)
 
     def parse(self, crop: np.ndarray) -> np.ndarray:
         from torchvision.transforms.functional import normalize, to_tensor

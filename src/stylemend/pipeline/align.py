@@ -20,7 +20,8 @@ from stylemend.store.entries import Index, Made, Recipe
 
 FACES = "dataset/faces"
 THUMBNAIL_SIDE = 192
-DETECTORS = {"dlib": ["landmarks"], "facexlib": ["retinaface", "face-parser"]}  # and their weights
+# Each with its weights.
+DETECTORS = {"dlib": ["landmarks"], "facexlib": ["retinaface", "face-parser", "landmarks"]}
 
 
 @dataclass

@@ -6,6 +6,7 @@ from helpers import portrait
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stylemend.dataset.sources import sample_path
 from stylemend.errors import InputError
 from stylemend.faces import align
 from stylemend.faces import detect as faces
@@ -60,7 +61,7 @@ def test_aligned_faces_recover_their_own_frame(outside_data, weights):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_facexlib_loads_its_real_formats_from_the_weights_folder(tmp_path, monkeypatch):
+def test_facexlib_loads_its_real_formats_from_the_weights_folder(tmp_path, monkeypatch, weights):
     from facexlib.detection import RetinaFace
     from facexlib.parsing import BiSeNet
 
@@ -70,10 +71,15 @@ def test_facexlib_loads_its_real_formats_from_the_weights_folder(tmp_path, monke
     saved = {f"module.{name}": torch.zeros_like(value) for name, value in state.items()}
     torch.save(saved, tmp_path / REGISTER["retinaface"].file)
     torch.save(BiSeNet(19).state_dict(), tmp_path / REGISTER["face-parser"].file)
+    (tmp_path / REGISTER["landmarks"].file).symlink_to(weights / REGISTER["landmarks"].file)
     detector = faces.Facexlib(tmp_path)
     assert detector.find(portrait(64)) == [] and detector.parse(portrait(64)).shape == (512, 512)
 
-    # A box, a score, then eyes, nose and mouth corners, in a copy of half the size.
-    row = np.array([[0, 0, 0, 0, 1, 20, 25, 30, 25, 25, 30, 22, 35, 28, 35]], np.float32)
+    # RetinaFace gives a box, a score, then eyes, nose and mouth corners, in a copy of 800 px. Here
+    # they are several pixels off, and the landmarks must still be those that dlib finds by itself.
+    photo = read_image(sample_path("astronaut.png"))
+    (exact,) = detector.dlib.find(photo)
+    left, right, mouth = (exact + np.array([[3, -2], [2, 3], [-3, 2]])) * 800 / 512
+    row = np.array([[0, 0, 0, 0, 1, *left, *right, 0, 0, *(mouth - 9), *(mouth + 9)]], np.float32)
     monkeypatch.setattr(detector.retinaface, "detect_faces", lambda *_, **__: row)
-    assert np.allclose(detector.find(portrait(1600))[0], UPRIGHT + 0.5)
+    assert np.abs(detector.find(photo)[0] - exact).max() < 1
