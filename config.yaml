@@ -77,9 +77,10 @@ report:
 dataset:
   source: samples # samples, folder, flickr or manifest
   path: null # the folder of photos, or the manifest file
-  photos: null # for a manifest of local photos: their folder; null is the manifest's
+  photos: null # for a manifest: a folder that has its photos; null is the manifest's own
+  first: null # take only the first so many photos of a folder, or faces of a manifest
   aligned: false # true takes square images as they are, without looking for a face
-  detector: dlib # or facexlib, which also checks for obstruction
+  detector: dlib # or facexlib, which finds more faces and checks for obstruction
   filter: false # true applies the thresholds below
   count: null # faces to select (for each Flickr query); null keeps all that pass
   review: null # your keep and drop decisions; null is <results>/dataset/review.csv
@@ -108,6 +109,9 @@ dataset:
     licences: [2, 4, 8, 9, 10, 11, 14] # FFHQ's: CC BY, CC BY-NC and the public domain
     pause: 1.0 # seconds between requests
     endpoint: https://api.flickr.com/services/rest/
+
+# true compares bfloat16 with float32, and ends the run with a list of what passed.
+self_check: false
 
 precision: auto # float32 or bfloat16; auto is bfloat16 where the hardware has it
 

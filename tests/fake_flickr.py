@@ -15,6 +15,7 @@ class FakeFlickr:
     def __init__(self):
         self.url, self.hits, self.files = "", {}, {}
         self.troubles, self.searches, self.downloads = {}, [], []
+        self.page_limit, self.empty_pages = 500, []
 
     def add(self, query, number, content=None, sizes=("l", "o"), **fields):
         """Only the last size has the content. Without content, the photo has been deleted."""
@@ -40,7 +41,10 @@ class FakeFlickr:
             return failure(100, f"Invalid API Key ({query['api_key']})")
         dates = range(int(query["min_upload_date"]), int(query["max_upload_date"]) + 1)
         hits = [hit for hit in self.hits.get(query["text"], []) if int(hit["dateupload"]) in dates]
-        size, page = int(query["per_page"]), int(query["page"])
+        size, page = min(self.page_limit, int(query["per_page"])), int(query["page"])
+        if page in self.empty_pages:
+            self.empty_pages.remove(page)
+            return 200, {}, b'{"stat": "ok", "photos": {"pages": 0, "total": 0, "photo": []}}'
         last = -(-min(len(hits), 4000) // size)
         start = (min(page, last) - 1) * size  # later pages repeat the last one
         photos = {

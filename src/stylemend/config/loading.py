@@ -20,7 +20,22 @@ def workflow_folder() -> Path:
 
 def with_defaults(changes: Mapping[str, Any], file: str | Path | None = None) -> dict[str, Any]:
     defaults = yaml.safe_load(Path(file or workflow_folder() / "config.yaml").read_bytes())
-    return _merged(defaults, changes)
+    settings = _merged(defaults, changes)
+    if isinstance(dataset := settings["dataset"], dict) and isinstance(dataset["path"], str):
+        dataset["path"] = located(dataset["path"])
+    return settings
+
+
+def located(path: str) -> str:
+    """`configs/...` and `profiles/...` are ours, unless the current folder has its own."""
+    ours = path.startswith(("configs/", "profiles/")) and (workflow_folder() / path).exists()
+    return str(workflow_folder() / path) if ours and not Path(path).exists() else path
+
+
+def is_blank(file: Path) -> bool:
+    """Whether it holds only comments. Snakemake would refuse it."""
+    lines = (line.strip() for line in file.read_bytes().decode("utf-8-sig", "replace").splitlines())
+    return all(line in ("", "---") or line.startswith("#") for line in lines)
 
 
 def typed(settings: Mapping[str, Any]) -> Config:

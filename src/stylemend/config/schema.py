@@ -171,6 +171,7 @@ class Dataset(Section):
     detector: Literal["dlib", "facexlib"]
     filter: bool
     count: Annotated[Count | None, AsNone]
+    first: Annotated[Count | None, AsNone]
     review: OptionalPlace
     in_training_data: bool
     nudity_detector: bool
@@ -201,6 +202,7 @@ class Config(MethodSettings):
     batch_size: Count | Literal["auto"]
     compile: bool | Literal["auto"]
     images_per_job: Count
+    self_check: bool
 
     def changes_in(self, variant: str) -> dict[str, Any]:
         return {key: value for key, value in self.variants.get(variant, ()) if value is not None}

@@ -5,20 +5,22 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from itertools import count
 from typing import Any
 
 from stylemend.dataset.sources import Collection, Credit, Photo
-from stylemend.dataset.web import Client, Gone, Transient, download
+from stylemend.dataset.web import ATTEMPTS, Client, Gone, Transient, download
 from stylemend.errors import InputError
 from stylemend.files import digest
 from stylemend.logs import log
 from stylemend.store.entries import Former, Made, Recipe
-from stylemend.store.folders import Store
+from stylemend.store.folders import Store, delete
 
 KEY_VARIABLE = "FLICKR_API_KEY"
 NOTICE = "This product uses the Flickr API but is not endorsed or certified by SmugMug, Inc."
 PAGE_SIZE = 500
 RESULT_CAP = 4000  # of one search; later pages repeat earlier ones
+MAX_EMPTY_PAGES = 3  # in a row
 TRANSIENT_CODES = (0, 10, 105, 201)
 SIZES = ("o", "6k", "5k", "4k", "3k", "k", "h", "l", "c", "z")  # largest first
 LICENCES = {
@@ -65,6 +67,18 @@ class Search:
 
     def saved(self, store: Store) -> list[Hit]:
         """Flickr answers differently each time, so the saved list makes a set repeatable."""
+        name, recipe = self._place()
+        if (entry := store.peek(name)) and not entry.info["hits"]:  # format 1 saved even those
+            delete(entry)
+        return store.obtain_one(name, recipe, self._search).info["hits"]
+
+    def check_key(self, store: Store) -> None:
+        """With one request, unless the search is saved and so needs no key."""
+        if not ((entry := store.peek(self._place()[0])) and entry.info["hits"]):
+            now = int(datetime.now(UTC).timestamp())
+            self._page(now, now, 1, attempts=2)
+
+    def _place(self) -> tuple[str, Recipe]:
         terms = {
             "hits": self.wanted,
             "uploaded_from": str(self.uploaded_from),
@@ -73,9 +87,15 @@ class Search:
             "endpoint": self.endpoint,
         }
         key = digest(terms, self.text)
-        recipe = Recipe(terms | {"text": self.text}, former=Former(key))
-        name = f"{self.text} {key[:8]}"
-        return store.obtain_one(name, recipe, lambda: Made({}, {"hits": self.hits()})).info["hits"]
+        return f"{self.text} {key[:8]}", Recipe(terms | {"text": self.text}, former=Former(key))
+
+    def _search(self) -> Made:
+        if not (hits := self.hits()):
+            raise InputError(
+                f"Flickr found nothing for '{self.text}'. It sometimes answers so by mistake, so "
+                "run again; if that does not help, change dataset.flickr."
+            )
+        return Made({}, {"hits": hits})
 
     def hits(self) -> list[Hit]:
         start, last = datetime.combine(self.uploaded_from, time.min, UTC), self.uploaded_until
@@ -91,20 +111,28 @@ class Search:
 
     def _between(self, start: int, end: int) -> Iterator[Hit]:
         seen: set[str] = set()
-        for page in range(1, RESULT_CAP // PAGE_SIZE + 1):
-            reply = self._page(start, end, page)
+        empty_pages, last_page = 0, RESULT_CAP
+        # Flickr may give fewer hits a page than we ask for, and may leave any page empty.
+        for page in count(1):
+            for _ in range(2):
+                if (reply := self._page(start, end, page))["photo"]:
+                    break
             new = [hit for hit in reply["photo"] if str(hit["id"]) not in seen]
             seen.update(str(hit["id"]) for hit in new)
             yield from new
-            if not new or page >= _number(reply.get("pages"), default=page + 1):
+            empty_pages = 0 if reply["photo"] else empty_pages + 1
+            repeats = bool(reply["photo"]) and not new
+            # An empty reply may also say that there are no pages.
+            last_page = _number(reply.get("pages")) or last_page
+            if repeats or empty_pages == MAX_EMPTY_PAGES or page >= last_page:
                 break
-        total = _number(reply.get("total"), default=len(seen) + 1)
+        total = _number(reply.get("total")) or len(seen) + 1
         if total > RESULT_CAP and start < end:  # only narrower dates reach the rest
             middle = (start + end) // 2
             yield from self._between(middle + 1, end)
             yield from self._between(start, middle)
 
-    def _page(self, start: int, end: int, page: int) -> dict[str, Any]:
+    def _page(self, start: int, end: int, page: int, attempts: int = ATTEMPTS) -> dict[str, Any]:
         query = {
             "method": "flickr.photos.search",
             "api_key": api_key(),
@@ -123,7 +151,7 @@ class Search:
             "page": page,
         }
         try:
-            return self.client.get(self.endpoint, _read_page, query)
+            return self.client.get(self.endpoint, _read_page, query, attempts)
         except Gone as error:
             raise InputError(f"There is no search at dataset.flickr.endpoint: {error}.") from None
 
@@ -142,9 +170,9 @@ def _read_page(content: bytes) -> dict[str, Any]:
     raise InputError(f"{cause}." + (f" Check {KEY_VARIABLE}." if code == 100 else ""))
 
 
-def largest_size(hit: Hit) -> str | None:
-    """Its address. Owners can withhold any size."""
-    return next(filter(None, (hit.get(f"url_{size}") for size in SIZES)), None)
+def sizes_of(hit: Hit) -> list[str]:
+    """Their addresses, the largest first. Owners can withhold any size."""
+    return [url for size in SIZES if (url := hit.get(f"url_{size}"))]
 
 
 def collect_flickr(searches: Sequence[Search], saved: Store, photos: Store) -> Collection:
@@ -155,7 +183,7 @@ def collect_flickr(searches: Sequence[Search], saved: Store, photos: Store) -> C
         for hit in hits:
             found.setdefault(f"flickr-{hit['id']}", (search.text, hit))
 
-    urls = {name: url for name, (_, hit) in found.items() if (url := largest_size(hit))}
+    urls = {name: sizes for name, (_, hit) in found.items() if (sizes := sizes_of(hit))}
     downloads, collection = download(searches[0].client, photos, urls), Collection()
     for name, (text, hit) in found.items():
         if name not in downloads.entries:
@@ -163,7 +191,7 @@ def collect_flickr(searches: Sequence[Search], saved: Store, photos: Store) -> C
             collection.failures[name] = f"unavailable: {cause}"
             continue
         credit = Credit(
-            source=urls[name],
+            source=downloads.entries[name].info.get("url", urls[name][0]),
             title=str(hit.get("title", "")),
             author=str(hit.get("ownername") or hit.get("owner", "")),
             licence=LICENCES.get(_number(hit["license"]), f"Flickr licence {hit['license']}"),

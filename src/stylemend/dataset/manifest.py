@@ -66,30 +66,38 @@ def read_manifest(path: Path) -> list[dict[str, Any]]:
     return [dict(face) for face in faces]
 
 
+def local_file(name: str, source: str, folder: Path) -> Path | None:
+    """Where a photo is read from, unless it has to be downloaded."""
+    if source == "sample":
+        return sample_path(name)
+    return folder / name if source == "folder" or (folder / name).is_file() else None
+
+
 def collect_manifest(
-    manifest: Path, local_photos: Path, client: Client, store: Store, hash_of: Hasher = file_digest
+    listed: list[dict[str, Any]],
+    local_photos: Path,
+    client: Client,
+    store: Store,
+    hash_of: Hasher = file_digest,
 ) -> Collection:
-    """Find or download each photo, and check that it is still the same file."""
+    """Find or download each face's photo, and check that it is still the same file."""
     by_photo: dict[str, list[dict[str, Any]]] = {}
-    for face in read_manifest(manifest):
+    for face in listed:
         by_photo.setdefault(face["photo"], []).append(face)
     credits = {
         name: Credit(**{key: faces[0][key] for key in asdict(Credit(""))})
         for name, faces in by_photo.items()
     }
-    urls = {name: c.source for name, c in credits.items() if c.source not in ("sample", "folder")}
+    paths = {name: local_file(name, c.source, local_photos) for name, c in credits.items()}
+    urls = {name: [credits[name].source] for name, path in paths.items() if path is None}
     downloads = download(client, store, urls)
     collection = Collection(failures={n: f"vanished: {c}" for n, c in downloads.failures.items()})
     for name, credit in credits.items():
         if name in downloads.failures:
             continue
         try:
-            if name in urls:
-                found = downloads.entries[name].hashes["photo"]
-            else:
-                found = hash_of(
-                    sample_path(name) if credit.source == "sample" else local_photos / name
-                )
+            path = paths[name]
+            found = hash_of(path) if path else downloads.entries[name].hashes["photo"]
         except FileNotFoundError:
             collection.failures[name] = (
                 f"vanished: it is not in {local_photos} (see dataset.photos)"

@@ -1,7 +1,8 @@
 """Polite, patient requests. No error from here holds an address, which may hold the API key."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
@@ -12,10 +13,12 @@ from stylemend import __version__
 from stylemend.errors import InputError
 from stylemend.files import digest
 from stylemend.logs import duration, log, tracked
-from stylemend.store.entries import Former, Index, Made, Recipe
+from stylemend.store.entries import Former, Index, Made, Notebook, Policy, Recipe
 from stylemend.store.folders import Store
 
 ATTEMPTS = 8
+PHOTO_ATTEMPTS = 3  # for each size
+SLOWEST_PAUSE = 30
 LONGEST_WAIT = 3600
 MAX_FAILURES_IN_A_ROW = 5  # then it is the server or the network, and not the photos
 MAX_BYTES = 250_000_000  # Flickr takes uploads of up to 200 MB
@@ -42,26 +45,31 @@ class Failed(InputError):
 
 
 class Client:
-    """One request at a time, `pause` seconds apart."""
+    """One request at a time, `pause` seconds apart, and further apart for a while after a 429."""
 
     def __init__(self, pause: float) -> None:
         self.pause, self.session = pause, requests.Session()
+        self.slower = 0.0  # seconds added to the pause
         self.session.headers["User-Agent"] = f"stylemend/{__version__}"
 
     def get(
-        self, url: str, read: Callable[[bytes], T], query: Mapping[str, Any] | None = None
+        self,
+        url: str,
+        read: Callable[[bytes], T],
+        query: Mapping[str, Any] | None = None,
+        attempts: int = ATTEMPTS,
     ) -> T:
         """The reply as `read` makes it out. `read` can ask for another try with `Transient`."""
-        for attempt in range(1, ATTEMPTS + 1):
-            time.sleep(self.pause)
+        for attempt in range(1, attempts + 1):
+            time.sleep(self.pause + self.slower)
             try:
                 return read(self._once(url, query))
             except Transient as error:
                 cause = str(error)
                 wait = self.pause * 2**attempt if error.wait is None else error.wait
             if wait > LONGEST_WAIT:
-                raise InputError(f"The server asks us to wait {duration(wait)}. {RESUME}")
-            if attempt < ATTEMPTS:
+                raise Failed(f"The server asks us to wait {duration(wait)}.")
+            if attempt < attempts:
                 log.info("%s; trying again in %.0f s.", cause, wait)
                 time.sleep(wait)
         raise Failed(f"The server keeps failing: {cause}.")
@@ -70,6 +78,10 @@ class Client:
         try:
             with self.session.get(url, params=query, timeout=(15, 120), stream=True) as reply:
                 status = f"HTTP {reply.status_code}"
+                if reply.status_code == 429:
+                    self.slower = min(SLOWEST_PAUSE, 2 * self.slower + self.pause)
+                else:
+                    self.slower *= 0.9
                 if reply.status_code in (408, 429) or reply.status_code >= 500:
                     raise Transient(status, _seconds(reply.headers.get("Retry-After")))
                 if reply.status_code in (404, 410):
@@ -106,26 +118,47 @@ def read_photo(content: bytes) -> bytes:
     return content
 
 
-def download(client: Client, store: Store, urls: Mapping[str, str]) -> Index:
-    """Each photo's entry, or why there is none. Only one that is gone is not asked for again."""
+def fetch_photo(client: Client, sizes: Sequence[str]) -> Made:
+    """From the first of its addresses that serves it. Flickr throttles some originals for good."""
+    refused: list[tuple[str, Exception]] = []
+    for url in sizes:
+        try:
+            content = client.get(url, read_photo, attempts=PHOTO_ATTEMPTS)
+        except (Failed, Gone) as error:
+            if isinstance(error, Gone) and not refused:
+                return Made({}, {"gone": str(error)})
+            refused.append((url, error))
+            continue
+        # If the whole host was throttling and has just stopped, a larger size is there again.
+        for larger, _ in refused:
+            with suppress(Failed, Gone):
+                return Made({"photo": client.get(larger, read_photo, attempts=1)}, {"url": larger})
+        return Made({"photo": content}, {"url": url})
+    raise refused[0][1]
+
+
+def download(client: Client, store: Store, urls: Mapping[str, Sequence[str]]) -> Index:
+    """Each photo's entry, or why there is none. Only one that is gone is not asked for again.
+
+    Photos that have failed before come last and never end a run, so that every rerun gets further.
+    """
+    wanted = {n: Recipe({"url": u[0]}, former=Former(digest(u[0]))) for n, u in urls.items()}
+    failed = Notebook(store.folder.with_name(f"{store.folder.name}-failed.jsonl"), Policy())
 
     def fetch(names: list[str]) -> Iterator[tuple[str, Made | str]]:
-        failures_in_a_row = 0
-        for name in tracked(names, len(names), "downloading"):
+        stubborn, failures_in_a_row = {name for name in names if failed.find(name, wanted[name])}, 0
+        for name in tracked(sorted(names, key=stubborn.__contains__), len(names), "downloading"):
             try:
-                yield name, Made({"photo": client.get(urls[name], read_photo)})
-            except Gone as error:
-                yield name, Made({}, {"gone": str(error)})
+                yield name, fetch_photo(client, urls[name])
+                failures_in_a_row = 0
             except Failed as error:
-                failures_in_a_row += 1
-                if failures_in_a_row == MAX_FAILURES_IN_A_ROW:
-                    raise InputError(f"{error} {RESUME}") from None
-                log.warning("%s: %s `--forcerun collect_photos` tries it again.", name, error)
+                if name not in stubborn:
+                    failed.put(name, wanted[name], Made({}))
+                    if (failures_in_a_row := failures_in_a_row + 1) == MAX_FAILURES_IN_A_ROW:
+                        raise InputError(f"{error} {RESUME}") from None
+                log.warning("%s: %s `--forcerun collect` tries it again.", name, error)
                 yield name, str(error)
-                continue
-            failures_in_a_row = 0
 
-    wanted = {name: Recipe({"url": url}, former=Former(digest(url))) for name, url in urls.items()}
     index = store.obtain(wanted, fetch)
     gone = {name: e.info["gone"] for name, e in index.entries.items() if "gone" in e.info}
     return Index({n: e for n, e in index.entries.items() if n not in gone}, index.failures | gone)

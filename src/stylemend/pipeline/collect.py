@@ -11,8 +11,9 @@ from stylemend.dataset.web import Client
 from stylemend.files import digest, folder_name
 from stylemend.pipeline.job import Job
 from stylemend.store.entries import Policy
+from stylemend.store.folders import Store
 
-DOWNLOADS = "dataset/photos"
+DOWNLOADS, SEARCHES = "dataset/photos", "dataset/searches"
 
 
 @dataclass
@@ -21,7 +22,7 @@ class CollectPhotos(Job[Collection]):
 
     def settings(self) -> dict[str, Any]:
         dataset = self.config.dataset
-        settings = {"source": dataset.source, "path": dataset.path, "photos": dataset.photos}
+        settings = dataset.model_dump(include={"source", "path", "photos", "first"})
         if dataset.source == "flickr":
             return settings | dataset.flickr.model_dump(exclude={"pause"})
         return settings | {"the list of photos": digest(self._names)}
@@ -29,34 +30,48 @@ class CollectPhotos(Job[Collection]):
     def work(self) -> Collection:
         self.policy = Policy()  # a search cannot be repeated, so forcing only retries failures
         dataset, downloads = self.config.dataset, self.store(DOWNLOADS)
-        client, terms = Client(dataset.flickr.pause), dataset.flickr
         if dataset.source == "flickr":
-            dates = terms.uploaded_from, terms.uploaded_until
-            searches = [
-                flickr.Search(client, text, terms.hits, *dates, terms.licences, terms.endpoint)
-                for text in terms.queries
-            ]
-            return flickr.collect_flickr(searches, self.store("dataset/searches"), downloads)
+            return flickr.collect_flickr(self._searches(), self.store(SEARCHES), downloads)
         if dataset.path is None:
             return sources.collect_samples()
         if dataset.source == "folder":
             return sources.collect_folder(dataset.path, self._names, self.hash_of)
         self.hash_of(dataset.path)
-        return manifest.collect_manifest(dataset.path, self._local, client, downloads, self.hash_of)
+        listed, client = manifest.read_manifest(dataset.path), Client(dataset.flickr.pause)
+        listed = listed[: dataset.first]
+        return manifest.collect_manifest(listed, self._local, client, downloads, self.hash_of)
+
+    def check(self) -> None:
+        for search in self._searches() if self.config.dataset.source == "flickr" else ():
+            search.check_key(Store(self.folder / SEARCHES))
 
     def path_of(self, name: str, photo: Photo) -> Path:
-        if photo.credit.source == "sample":
-            return sources.sample_path(name)
-        if photo.credit.source == "folder":
-            return self._local / name
-        return self.folder / DOWNLOADS / folder_name(name) / "photo"
+        downloaded = self.folder / DOWNLOADS / folder_name(name) / "photo"
+        if self.config.dataset.source == "flickr":
+            return downloaded
+        return manifest.local_file(name, photo.credit.source, self._local) or downloaded
+
+    def _searches(self) -> list[flickr.Search]:
+        terms = self.config.dataset.flickr
+        client, dates = Client(terms.pause), (terms.uploaded_from, terms.uploaded_until)
+        return [
+            flickr.Search(client, text, terms.hits, *dates, terms.licences, terms.endpoint)
+            for text in terms.queries
+        ]
 
     @cached_property
     def _names(self) -> list[str]:
-        return sources.photo_names(self._local) if self.config.dataset.source == "folder" else []
+        """Of the photos that are on this disk."""
+        dataset = self.config.dataset
+        if dataset.path is None:
+            return []
+        if dataset.source == "folder":
+            return sources.photo_names(dataset.path)[: dataset.first]
+        listed = manifest.read_manifest(dataset.path)
+        return [face["photo"] for face in listed if (self._local / face["photo"]).is_file()]
 
     @property
     def _local(self) -> Path:
         dataset = self.config.dataset
-        assert dataset.path is not None
-        return dataset.path if dataset.source == "folder" else dataset.photos or dataset.path.parent
+        path = dataset.path or Path()
+        return path if dataset.source == "folder" else dataset.photos or path.parent

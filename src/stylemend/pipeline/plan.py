@@ -36,7 +36,8 @@ class Plan:
         if dataset.path is None:
             hits = dataset.flickr.hits * len(dataset.flickr.queries)
             return hits if dataset.source == "flickr" else len(SAMPLES)
-        return len((photo_names if dataset.source == "folder" else read_manifest)(dataset.path))
+        listed = photo_names if dataset.source == "folder" else read_manifest
+        return len(listed(dataset.path)[: dataset.first])
 
     @property
     def images(self) -> int:
@@ -62,6 +63,11 @@ class Plan:
             refuse("dataset.path", f"it is needed when dataset.source is {source}.")
         elif not (path.is_dir() if source == "folder" else path.is_file()):
             refuse("dataset.path", f"there is no {source} at {path}.")
+        dataset = self.config.dataset
+        if dataset.first and not path:
+            refuse("dataset.first", "it applies only to a folder or a manifest.")
+        if dataset.photos and not dataset.photos.is_dir():
+            refuse("dataset.photos", f"there is no folder at {dataset.photos}.")
         if review and not review.is_file():
             refuse("dataset.review", f"there is no file {review}.")
 

@@ -183,6 +183,7 @@ class Notebook(Shelf):
     def put(self, name: str, recipe: Recipe, made: Made) -> Entry:
         info, forced_by = dict(made.info), self.policy.forced_by
         entry = Entry(self.path.parent, recipe.key, {}, info, recipe.code, forced_by)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a") as file:
             file.write("\n" + json.dumps(entry.record()))
         self.entries[entry.key] = entry

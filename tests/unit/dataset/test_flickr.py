@@ -85,13 +85,13 @@ def test_lasting_errors_are_named_without_the_key(flickr, trouble, message):
 
 def test_downloading_resumes_photo_by_photo(flickr, tmp_path):
     for number in range(8):
-        flickr.add(QUERY, number, None if number == 1 else b"photo")
+        flickr.add(QUERY, number, None if number == 1 else b"photo", sizes=("o",))
     flickr.troubles = {f"/{number}_o.jpg": [(403, {}, b"")] for number in range(2, 7)}
     with pytest.raises(InputError, match="resume"):
         collect(flickr, tmp_path)
     searches = len(flickr.searches)
     index = collect(flickr, tmp_path)
-    assert flickr.downloads == [f"/{number}_o.jpg" for number in range(8)]
+    assert flickr.downloads == [f"/{number}_o.jpg" for number in (0, 1, 7, 2, 3, 4, 5, 6)]
     assert len(flickr.searches) == searches
     assert index.failures == {"flickr-1": "unavailable: HTTP 410"}
     assert index.photos["flickr-2"].credit.licence == "CC BY 2.0"
@@ -100,6 +100,72 @@ def test_downloading_resumes_photo_by_photo(flickr, tmp_path):
 def test_one_stubborn_photo_is_skipped_and_tried_again_later(flickr, tmp_path):
     for number in range(2):
         flickr.add(QUERY, number, b"photo")
-    flickr.troubles["/0_o.jpg"] = [(200, {"Content-Length": 99}, b"cut")] * web.ATTEMPTS
+    flickr.troubles["/0_o.jpg"] = [(200, {"Content-Length": 99}, b"cut")] * web.PHOTO_ATTEMPTS
     assert list(collect(flickr, tmp_path).failures) == ["flickr-0"]
     assert not collect(flickr, tmp_path).failures
+
+
+THROTTLED = (429, {}, b"<html>")
+
+
+@pytest.mark.parametrize("reply", [THROTTLED, (429, {"Retry-After": "86400"}, b""), (403, {}, b"")])
+def test_a_throttled_original_falls_back_and_the_size_used_is_recorded(flickr, tmp_path, reply):
+    flickr.add(QUERY, 1, b"original", sizes=("l", "k", "o"))
+    flickr.files |= {"/1_k.jpg": b"2048 px", "/1_l.jpg": b"1024 px"}
+    flickr.troubles["/1_o.jpg"] = [reply] * 99
+    for _ in range(2):
+        assert collect(flickr, tmp_path).photos["flickr-1"].credit.source.endswith("/1_k.jpg")
+    assert flickr.downloads == ["/1_k.jpg"]
+
+
+def test_a_throttle_that_passes_does_not_cost_the_original(flickr, tmp_path):
+    flickr.add(QUERY, 1, b"original")
+    flickr.files["/1_l.jpg"] = b"small"
+    flickr.troubles["/1_o.jpg"] = [THROTTLED] * web.PHOTO_ATTEMPTS
+    assert collect(flickr, tmp_path).photos["flickr-1"].credit.source.endswith("/1_o.jpg")
+
+
+def test_requests_slow_down_after_a_429_and_speed_up_again(flickr):
+    flickr.add(QUERY, 1, b"photo")
+    flickr.troubles["/1_o.jpg"] = [THROTTLED] * 2
+    client, pauses = web.Client(1), []
+    for _ in range(60):
+        client.get(f"{flickr.url}/1_o.jpg", bytes)
+        pauses.append(flickr.waits[-1])
+    assert pauses[0] == 4 and pauses == sorted(pauses, reverse=True) and pauses[-1] < 1.1
+
+
+def test_photos_that_always_fail_never_stop_a_rerun_for_good(flickr, tmp_path):
+    bad = [*range(3, 15), 17]
+    for number in range(20):
+        flickr.add(QUERY, number, b"photo", sizes=("o",))
+    flickr.troubles = {f"/{number}_o.jpg": [THROTTLED] * 99 for number in bad}
+    for _ in range(2):
+        with pytest.raises(InputError, match="resume"):
+            collect(flickr, tmp_path)
+    for _ in range(2):
+        assert set(collect(flickr, tmp_path).failures) == {f"flickr-{number}" for number in bad}
+
+
+def test_an_empty_search_is_not_saved(flickr, tmp_path):
+    with pytest.raises(InputError, match="found nothing for 'portrait man'"):
+        collect(flickr, tmp_path)
+    flickr.add(QUERY, 1, b"photo")
+    assert list(collect(flickr, tmp_path).photos) == ["flickr-1"]
+
+
+@pytest.mark.parametrize(("empty", "found"), [([], 1000), ([3], 1000), ([3, 3], 951)])
+def test_small_and_empty_pages_do_not_end_a_search(flickr, empty, found):
+    for number in range(1050):
+        flickr.add(QUERY, number)
+    flickr.page_limit, flickr.empty_pages = 100, empty
+    assert len(search(flickr)) == found
+
+
+def test_the_key_is_checked_unless_the_search_is_saved(flickr, tmp_path, monkeypatch):
+    flickr.add(QUERY, 1, b"photo")
+    collect(flickr, tmp_path)
+    monkeypatch.setenv("FLICKR_API_KEY", "wrong")
+    searching(flickr).check_key(Store(tmp_path / "searches"))
+    with pytest.raises(InputError, match="Check FLICKR_API_KEY"):
+        searching(flickr).check_key(Store(tmp_path / "others"))

@@ -120,5 +120,7 @@ def test_a_manifest_cannot_name_what_it_should_not(tmp_path, change):
 
 def test_a_vanished_photo_is_reported(tmp_path):
     (tmp_path / "m.json").write_bytes(manifest.encode_manifest([FACE]))
-    collected = manifest.collect_manifest(tmp_path / "m.json", tmp_path, Client(0), Store(tmp_path))
+    collected = manifest.collect_manifest(
+        manifest.read_manifest(tmp_path / "m.json"), tmp_path, Client(0), Store(tmp_path)
+    )
     assert collected.failures["a.png"].startswith("vanished")
