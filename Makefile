@@ -10,10 +10,9 @@ run: setup
 setup: .venv/installed
 
 .venv/installed: pyproject.toml envs/pins.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "The pinned packages need Python 3.11 to 3.14: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint envs/pins.txt --editable '.[paper,ddrm,slurm,dev]'
-	bash envs/stylemend.post-deploy.sh $(BIN)/python
+	bash envs/install.sh $(BIN)/python
 	touch $@
 
 test: setup

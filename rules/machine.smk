@@ -3,9 +3,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from stylemend import devices
+from stylemend import cards, devices
+from stylemend.pipeline import preflight
 
-CARDS = [] if CONFIG.device == "cpu" else devices.visible_cards()
+CARDS = [] if CONFIG.device == "cpu" else cards.visible()
 
 
 def wants_gpu(wildcards):
@@ -42,14 +43,17 @@ def restore_minutes(wildcards, attempt):
     return minutes(IMAGES / SHARDS * steps * seconds / 60)(wildcards, attempt)
 
 
-onstart:
-    if workflow.local_exec:
-        if CONFIG.device == "cuda" and not CARDS:
-            raise WorkflowError(devices.NO_GPU)
-        if CONFIG.device == "auto" and not CARDS:
-            logger.warning("No GPU found: running on the CPU.")
-        # `--cores 8` on a smaller machine must not start eight jobs.
-        workflow.register_resource("_cores", all_cores(None))
+def jobs_at_once(wildcards):
+    """For `estimate`. A cluster's is not ours to know, so it counts the hours of one GPU."""
+    if not workflow.local_exec:
+        return 1
+    if working := [] if CONFIG.device == "cpu" else cards.visible():
+        return min(len(working), int(workflow.global_resources.get("gpu") or len(working)))
+    return all_cores(wildcards) // compute_cores(wildcards)
+
+
+def prepare(jobs):
+    """Take the results folder, and check once all that these jobs will need."""
     # Unlike Snakemake's own lock, this one dies with its process.
     global results_lock
     Path(RESULTS).mkdir(parents=True, exist_ok=True)
@@ -57,4 +61,17 @@ onstart:
     try:
         results_lock.acquire(blocking=False)
     except Timeout:
-        raise WorkflowError(f"Another run is writing to {RESULTS}.") from None
+        raise InputError(f"Another run is writing to {RESULTS}.") from None
+    if workflow.local_exec:
+        # `--cores 8` on a smaller machine must not start eight jobs.
+        workflow.register_resource("_cores", all_cores(None))
+        if CONFIG.device != "cpu" and any("gpu" in job.rule.resources for job in jobs):
+            for line in preflight.check_gpus(CONFIG.device):
+                logger.warning(line)
+    preflight.check_jobs(PLAN, [job for job in map(ours, jobs) if job])
+
+
+# Without --cores, use all that there are. On a cluster this is Snakemake's own default.
+if workflow.resource_settings.cores is None:
+    workflow.resource_settings.cores = sys.maxsize
+    workflow.register_resource("_cores", sys.maxsize)

@@ -4,8 +4,6 @@ import ctypes
 import logging
 import os
 import platform
-import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from stylemend import cards
 from stylemend.errors import InputError
 from stylemend.files import folder_name
 
@@ -34,30 +33,14 @@ def real_cores() -> int:
     return min(cores or 1, 1 << 30 if quota == "max" else max(1, int(quota) // int(period)))
 
 
-def visible_cards() -> list[str]:
-    """Identifiers of the GPUs we may use, found without starting CUDA."""
-    if shutil.which("nvidia-smi") is None:
-        present = []
-    else:
-        query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-        done = subprocess.run(query, capture_output=True, text=True, check=False)
-        present = done.stdout.split() if done.returncode == 0 else []
-    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return present
-    cards = [card.strip() for card in listed.split(",")]
-    end = next((i for i, card in enumerate(cards) if card in ("", "-1", "NoDevFiles")), None)
-    return cards[:end]  # CUDA too stops at the first invalid entry
-
-
 @contextmanager
-def hold_card(cards: list[str]) -> Iterator[str]:
+def hold_card(identifiers: list[str]) -> Iterator[str]:
     """Wait for a card that no other job on this machine holds, and hold it."""
-    if len(cards) == 1 and "SLURM_JOB_ID" in os.environ:
-        yield cards[0]  # Slurm isolates its jobs, and may call every job's card "0"
-        return
     # Not $TMPDIR, which can differ between jobs or be shared between machines.
     folder = Path(os.environ.get("STYLEMEND_LOCKS") or _local_folder())
-    locks = {c: FileLock(folder / f"stylemend-{os.getuid()}-{folder_name(c)}.lock") for c in cards}
+    locks = {
+        c: FileLock(folder / f"stylemend-{os.getuid()}-{_lock_name(c)}.lock") for c in identifiers
+    }
     waiting = False
     while True:
         for card, lock in locks.items():
@@ -74,6 +57,13 @@ def hold_card(cards: list[str]) -> Iterator[str]:
         time.sleep(0.5)
 
 
+def _lock_name(identifier: str) -> str:
+    """The same however the card is named. Slurm may call each of its jobs' cards "0"."""
+    if card := cards.named(identifier):
+        return card.uuid
+    return folder_name(os.environ.get("SLURM_JOB_ID", "") + "-" + identifier)
+
+
 def _local_folder() -> str:
     return "/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir()
 
@@ -85,26 +75,35 @@ def claim(wanted: str, granted: int = 1) -> Iterator["torch.device"]:
     With `auto`, a job that the scheduler `granted` no GPU runs on the CPU. It changes process-wide
     settings, so it is for the command line and the workflow's jobs; the library calls `choose`.
     """
-    cards = [] if wanted == "cpu" or (wanted == "auto" and not granted) else visible_cards()
-    if not cards:
+    visible = [] if wanted == "cpu" or (wanted == "auto" and not granted) else cards.visible()
+    if not visible:
         if wanted == "cuda":
             raise InputError(NO_GPU)
         yield tuned(choose("cpu"))
         return
-    with hold_card(cards) as card:
+    with hold_card(visible) as card:
         os.environ["CUDA_VISIBLE_DEVICES"] = card
-        if (device := choose(wanted)).type == "cpu":
-            log.warning("PyTorch cannot use GPU %s, so this job runs on the CPU.", card)
-        yield tuned(device)
+        _limit_fragmentation()
+        yield tuned(choose(wanted))
 
 
 def choose(wanted: str) -> "torch.device":
+    """The GPU if a kernel runs on it. Only `auto` may end on the CPU instead, and says why."""
     import torch
 
-    if wanted != "cpu" and torch.cuda.is_available():
+    if wanted == "cpu":
+        return torch.device("cpu")
+    try:
+        torch.ones(1, device="cuda").sum().item()
         return torch.device("cuda")
+    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
+        faults = [
+            cards.why_unusable(card, str(error).partition("\n")[0]) for card in cards.visible()
+        ]
     if wanted == "cuda":
-        raise InputError(NO_GPU)
+        raise InputError(faults[0] if faults else NO_GPU)
+    if faults:
+        log.warning("%s Running on the CPU.", faults[0])
     return torch.device("cpu")
 
 
@@ -125,11 +124,15 @@ def tuned(device: "torch.device") -> "torch.device":
     if device.type == "cuda":
         torch.backends.cudnn.deterministic = True  # as `repeatable` does, for good
         torch.backends.cudnn.allow_tf32 = False
-        # Fragmentation would otherwise double what a recorded step holds.
-        os.environ.setdefault("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
+        _limit_fragmentation()
     elif platform.libc_ver()[0] == "glibc":
         # By default each large tensor is mapped afresh, and the page faults outweigh the sums.
         trim_threshold, mmap_threshold = -1, -3
         for option in (trim_threshold, mmap_threshold):
             ctypes.CDLL(None).mallopt(option, 1 << 30)
     return device
+
+
+def _limit_fragmentation() -> None:
+    """It would double what a recorded step holds. This counts only before the first allocation."""
+    os.environ.setdefault("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")

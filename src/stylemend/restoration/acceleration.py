@@ -37,6 +37,13 @@ def _side_stream() -> torch.cuda.Stream:
     return torch.cuda.Stream()
 
 
+def _register(graph: torch.cuda.CUDAGraph, generators: Sequence[torch.Generator]) -> None:
+    """So that a replay draws fresh noise. Torch 2.14 does this by itself, and warns if asked."""
+    if torch.__version__ < "2.14":
+        for generator in generators:
+            graph.register_generator_state(generator)
+
+
 def replayed(
     step: Callable[[], Tensor], generators: Sequence[torch.Generator]
 ) -> Callable[[], Tensor]:
@@ -54,8 +61,7 @@ def replayed(
             torch.cuda.current_stream().wait_stream(stream)
             return result
         if calls == WARM_UP_STEPS + 1:
-            for generator in generators:
-                graph.register_generator_state(generator)
+            _register(graph, generators)
             with torch.cuda.graph(graph, stream=stream):
                 result = step().detach()
         graph.replay()
