@@ -24,8 +24,9 @@ Gallery = dict[str, list[tuple[str, File, float | None]]]  # by image: label, pi
 def build(findings: Findings, folder: Path) -> dict[str, bytes]:
     """Its files, by their paths from the `folder` that they will lie in."""
     study, selection, scores = findings.study, findings.selection, Scores(findings.scores)
-    context, differences = caveats.context(study, selection), caveats.differences(study)
-    warnings, files = caveats.warnings(study, selection), {}
+    used = caveats.precisions(study, findings.provenance)
+    context, differences = caveats.context(study, selection, used), caveats.differences(study, used)
+    warnings, files = caveats.warnings(study, selection, used), {}
 
     tables = build_tables(scores, list(study.runs.values()))
     caption = f"{context} Not comparable with published values: {'; '.join(differences)}."

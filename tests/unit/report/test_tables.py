@@ -56,4 +56,27 @@ def test_names_stay_text_in_latex():
 def test_training_images_are_pointed_out(name, declared, warned):
     selection = Selection({name: Chosen(name, "1.png", "", 1024)}, {}, [], "", "")
     study = Study.load({"dataset": {"in_training_data": declared}})
-    assert len(caveats.warnings(study, selection)) == warned
+    assert len(caveats.warnings(study, selection, {})) == warned
+
+
+@pytest.mark.parametrize(
+    ("robust", "words", "mixed"),
+    [
+        (["float32"], "computed in float32.", None),
+        (
+            ["bfloat16"],
+            "computed in bfloat16 and float32.",
+            "bfloat16 for robust; float32 for ddrm",
+        ),
+        (["bfloat16", "float32"], "bfloat16 and float32.", "float32 for robust, ddrm"),
+    ],
+)
+def test_the_precision_really_used_is_stated_and_a_mix_is_flagged(robust, words, mixed):
+    study = Study.load({"methods": ["robust", "ddrm"]})
+    ways = {"robust": robust, "ddrm": ["bfloat16"]}  # as format 1 recorded it, wrongly
+    runs = {run: [{"hardware": {"precision": p}} for p in each] for run, each in ways.items()}
+    used, selection = caveats.precisions(study, {"runs": runs}), Selection({}, {}, [], "", "")
+    assert caveats.context(study, selection, used).endswith(words)
+    flags = [w for w in caveats.warnings(study, selection, used) if "mixed" in w]
+    assert [mixed in flag for flag in flags] == ([True] if mixed else [])
+    assert any("float32" in d for d in caveats.differences(study, used)) == bool(mixed)
