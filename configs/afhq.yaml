@@ -2,6 +2,7 @@
 # For dogs or wild animals, add:
 #   --config prior=afhqdog results=results-afhqdog 'dataset={path: afhq/val/dog}'
 results: results-afhqcat
+device: cuda
 prior: afhqcat
 resolution: 512
 steps: 150

@@ -1,6 +1,7 @@
 # The whole paper: FFHQ-X, every task, the baselines with their grids, and the ablations.
-# Needs FLICKR_API_KEY and GPUs. docs/paper.md gives its size.
+# Needs FLICKR_API_KEY and GPUs. docs/paper.md says what to run first, and how long it takes.
 results: results-paper
+device: cuda # so that a missing or broken GPU is an error. The dataset stages need none
 prior: ffhq
 resolution: 1024
 steps: 150

@@ -25,10 +25,13 @@ except InputError as error:
 CONFIG, TASKS = STUDY.config, list(STUDY.tasks)
 RESULTS = str(CONFIG.results)
 ENVIRONMENT = "../envs/stylemend.yaml"
+OURS = {}  # the library's job for each index that Snakemake has asked about
 say_once = cache(logger.warning)
 
 if workflow.is_main_process:
     orders.begin()
+    for note in STUDY.notes():
+        logger.warning(note)
 
 
 envvars:
@@ -41,14 +44,19 @@ def when_due(kind, **fixed):
     def check(wildcards):
         if workflow.is_main_process:
             job = kind(STUDY, **wildcards, **fixed)
+            OURS[index := f"{RESULTS}/{job.index.format_map(vars(job))}"] = job
             if (why := why_due(job)) is not None:
-                workflow.dag.forcefiles.add(f"{RESULTS}/{job.index.format_map(vars(job))}")
+                workflow.dag.forcefiles.add(index)
                 if why:
                     say_once(why)
             mention_pruning_at_the_end()
         return []
 
     return check
+
+
+def ours(snakemakes_job):
+    return next((OURS[file] for file in snakemakes_job.output if file in OURS), None)
 
 
 def why_due(job):

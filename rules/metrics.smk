@@ -1,6 +1,7 @@
 # Takes: ground truth, targets and every run's pictures.
 # Gives: metrics.csv, and provenance.json, which says what the scores came from.
 from stylemend.pipeline.gather import GatherMetrics
+from stylemend.pipeline.precision import ComparePrecisions
 from stylemend.pipeline.reference import FitReference
 from stylemend.pipeline.score import ScoreTask
 
@@ -52,6 +53,29 @@ rule score_task:
         shards=SHARDS,
     script:
         "../scripts/score_task.py"
+
+
+rule compare_precisions:
+    input:
+        when_due(ComparePrecisions),
+        truth=f"{RESULTS}/dataset/images.json",
+        targets=f"{RESULTS}/targets/{TASKS[0]}.json",
+        weights=receipts(["prior", "vgg16"]),
+    output:
+        f"{RESULTS}/scores/precisions/index.json",
+    log:
+        f"{RESULTS}/logs/metrics/precisions/compare.log",
+    benchmark:
+        f"{RESULTS}/logs/metrics/precisions/compare.tsv"
+    conda:
+        ENVIRONMENT
+    threads: compute_cores
+    resources:
+        gpu=wants_gpu,
+        mem_mb=memory(4000, bytes_per_pixel=8000),
+        runtime=minutes(20),
+    script:
+        "../scripts/compare_precisions.py"
 
 
 rule gather_metrics:

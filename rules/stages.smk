@@ -39,8 +39,10 @@ rule restore:
 rule metrics:
     input:
         rules.gather_metrics.output,
+        rules.compare_precisions.output if CONFIG.self_check else [],
 
 
 rule report:
     input:
+        rules.metrics.input,
         rules.write_report.output,

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -63,4 +64,10 @@ def diffusion_network(tmp_path_factory):
             up_block_types=("UpBlock2D",) * 3,
         )
     network.save_pretrained(folder, safe_serialization=False)
+    # The real file is from diffusers 0.0.4, which had other names for attention's weights.
+    old = {"to_q": "query", "to_k": "key", "to_v": "value", "to_out.0": "proj_attn"}
+    renamed = {
+        re.sub("|".join(old), lambda m: old[m[0]], k): v for k, v in network.state_dict().items()
+    }
+    torch.save(renamed, folder / "diffusion_pytorch_model.bin")
     return folder

@@ -28,6 +28,8 @@ SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snake
 
 
 class Project:
+    without_cores = False
+
     def __init__(self, folder, images=2, **config):
         self.folder = Path(folder)
         self.config, self.environment = deepcopy(MINIATURE) | config, {}
@@ -49,8 +51,10 @@ class Project:
         return Project(folder, **deepcopy(self.config))
 
     def start(self, *arguments, command=SNAKEMAKE, output=subprocess.PIPE):
-        (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config))
-        cores = [] if "--profile" in arguments else ["--cores", "8"]
+        (self.folder / "config.yaml").write_text(
+            self.config if isinstance(self.config, str) else yaml.safe_dump(self.config)
+        )
+        cores = [] if "--profile" in arguments or self.without_cores else ["--cores", "8"]
         return subprocess.Popen(
             [*map(str, command), *map(str, arguments), *cores],
             cwd=self.folder,

@@ -9,4 +9,11 @@ default-resources:
   mem_mb: 4000
   runtime: 30
   # slurm_account: my-project
-  # slurm_partition: gpu
+  # slurm_partition: my-cpu-partition
+# Only these rules ask for a GPU.
+# set-resources:
+#   restore_images: {slurm_partition: my-gpu-partition}
+#   fit_reference: {slurm_partition: my-gpu-partition}
+#   score_task: {slurm_partition: my-gpu-partition}
+#   compare_precisions: {slurm_partition: my-gpu-partition}
+#   estimate: {slurm_partition: my-gpu-partition}

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any, NoReturn
@@ -10,6 +11,28 @@ from typing import Any, NoReturn
 from stylemend import __version__
 from stylemend.errors import InputError
 from stylemend.photos.options import CHROMA, RESOLUTIONS, Options
+
+RUN_HELP = """\
+usage: stylemend run [STAGE] [OPTION...]
+
+Run the benchmark in this folder. A config.yaml here is laid over the defaults.
+
+stages, each with whatever it needs (default: report):
+  weights, collect, align, dataset, degrade, restore, metrics, report
+  estimate                  print the time and disk space still to go
+  prune                     delete superseded results
+
+options, which go after the stage:
+  --configfile FILE...      changes, such as configs/london.yaml
+  --config KEY=VALUE...     more, such as seed=1 'dataset={first: 20}'
+  --dry-run                 say what would be done, and why
+  --forcerun STAGE          recompute a stage although nothing has changed
+  --cores N                 default: all
+  --resources gpu=N         how many GPUs to use at once; default: all
+  --profile profiles/slurm  submit the jobs to a cluster
+  --verbose                 show each job, and Snakemake's own detail
+
+Snakemake's other options work too: see `snakemake --help`."""
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -60,19 +83,39 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def run_workflow(arguments: list[str]) -> NoReturn:
-    """Become Snakemake on our Snakefile. `configs/...` and `profiles/...` may be ours."""
-    from stylemend.config.loading import workflow_folder
+    """Become Snakemake on our Snakefile."""
+    if {"-h", "--help"} & set(arguments):
+        print(RUN_HELP)
+        sys.exit()
+    from stylemend.config.loading import is_blank, located, workflow_folder
 
-    folder = workflow_folder()
-
-    def located(argument: str) -> str:
-        ours = argument.startswith(("configs/", "profiles/")) and (folder / argument).exists()
-        return str(folder / argument) if ours and not Path(argument).exists() else argument
-
-    if not any(a.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for a in arguments):
-        arguments = [*arguments, "--cores", "all"]
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile")]
-    os.execv(sys.executable, [*command, *map(located, arguments)])
+    passed, option = [], ""
+    for argument in map(located, arguments):
+        option = argument if argument.startswith("-") else option
+        if option in ("--config", "-C") and (
+            dotted := re.match(r"(\w+)\.([\w.-]+)=(.*)", argument)
+        ):
+            section, keys, value = dotted.groups()
+            for key in reversed(keys.split(".")):
+                value = f"{{{key}: {value}}}"
+            sys.exit(
+                f"stylemend: Snakemake takes no dots in a key. Write --config '{section}={value}'"
+            )
+        if (
+            option.startswith("--configfile")
+            and Path(argument).is_file()
+            and is_blank(Path(argument))
+        ):
+            argument = str(workflow_folder() / "configs" / "unchanged.yaml")
+        passed.append(argument)
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "--snakefile",
+        str(workflow_folder() / "Snakefile"),
+    ]
+    os.execv(sys.executable, [*command, *passed])
 
 
 def restore(options: dict[str, Any]) -> int:

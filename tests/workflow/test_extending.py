@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from helpers import ROOT, portrait
 from project import Project
 
@@ -20,12 +21,14 @@ def test_a_method_and_a_degradation_from_files(tmp_path, weights):
     files = {"mine.yaml": CONFIG, "my_method.py": METHOD, "my_blur.py": DEGRADATION}
     for name, content in files.items():
         (tmp_path / name).write_text(content)
-    project.run("--configfile", "mine.yaml")
+    project.quick_run("dataset")
+    project.run("metrics", "--configfile", "mine.yaml")
     mine = project.scores().query("method == 'mine'")
     assert set(mine.task) == {"denoising-M", "blurring"} and mine.value.notna().all()
 
     (tmp_path / "my_method.py").write_text(METHOD.replace("0.05", "0.1"))
-    changed = project.recomputed("restore", "--configfile", "mine.yaml")
+    project.config |= yaml.safe_load(CONFIG)
+    changed = project.recomputed("restore", quick=True)
     assert changed == ["restored/mine/blurring/0.png", "restored/mine/denoising-M/0.png"]
 
 
@@ -34,9 +37,10 @@ def test_a_folder_of_predictions(finished):
     (folder := finished.folder / "theirs" / "NP").mkdir(parents=True)
     for name in ("0.png", "1.png"):
         shutil.copy(finished.folder / "photos" / name, folder / f"{name}.png")
-    assert "2.png.png: missing" in finished.run("--configfile", "theirs.yaml", fails=True)
+    finished.config |= yaml.safe_load(FOLDER)
+    assert "2.png.png: missing" in finished.quick_run(fails=True)
     shutil.copy(finished.folder / "photos" / "2.png", folder)
-    finished.run("--configfile", "theirs.yaml")
+    finished.run("metrics", "--configfile", "theirs.yaml")
     # These predictions are the ground truth itself.
     assert finished.scores().query("method == 'theirs'").value.tolist() == pytest.approx([0] * 6)
 
@@ -63,7 +67,7 @@ def test_stylemend_run_works_from_a_built_wheel(tmp_path, undisturbed):
     )
     project = Project(tmp_path / "work", images=3, batch_size=1)
     project.environment["PYTHONPATH"] = str(site)
-    output = project.run(command=[site / "bin" / "stylemend", "run"])
+    output = project.run("--verbose", command=[site / "bin" / "stylemend", "run"])
     assert str(site / "stylemend" / "workflow") in output
     assert project.scores().equals(undisturbed.scores())
 

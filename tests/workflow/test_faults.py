@@ -1,11 +1,14 @@
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
 import time
 from contextlib import suppress
 
+from fake_flickr import FakeFlickr
+from helpers import serve
 from project import Project
 
 DIVERGES_ONCE = """
@@ -21,7 +24,7 @@ def test_kills_at_random_moments_end_with_the_same_scores(tmp_path, weights):
     kills, rng = int(os.environ.get("STYLEMEND_KILLS", "3")), random.Random(0)
     settings = {"images": 2 * kills, "steps": 8, "batch_size": 2}
     calm, killed = (Project(tmp_path / name, **settings) for name in ("calm", "killed"))
-    calm.run()
+    calm.quick_run()
     for number in range(kills):
         process = killed.start(output=subprocess.DEVNULL)
         # Later kills wait for later entries, so that they spread over the stages at any speed.
@@ -56,7 +59,7 @@ def test_bad_files_and_a_diverging_image_are_reported_and_the_rest_is_scored(tmp
     (tmp_path / "shaky.py").write_text(DIVERGES_ONCE)
     (tmp_path / "photos" / "text.jpg").write_text("not a photo")
     project.add_photo("=<img src=x> & 100%.png", 7)
-    output = project.run()
+    output = project.quick_run()
     assert "text.jpg is unreadable" in output and "1.png was not restored: diverged" in output
 
     scores = project.scores().query("method == 'shaky' and metric == 'accuracy'")
@@ -74,3 +77,34 @@ def test_a_bad_config_is_refused_by_key_before_any_work(tmp_path):
     output = Project(tmp_path).run("--config", "dataset={fliter: true}", fails=True)
     assert "Config key 'dataset.fliter'" in output and "Did you mean 'filter'?" in output
     assert not (tmp_path / "results").exists()
+
+
+def test_a_failed_run_lists_each_failed_job_with_its_cause(finished):
+    bodies = {
+        "raises": "1 / 0",
+        "dies": "import os; os.kill(os.getpid(), 9)",
+        "shrinks": "return problem.mask",
+    }
+    for name, body in bodies.items():
+        (finished.folder / f"{name}.py").write_text(f"def restore(problem):\n    {body}")
+    custom = {name: {"entry": f"{name}.py:restore"} for name in bodies}
+    finished.config |= {"methods": list(bodies), "custom_methods": custom}
+    output = finished.run(fails=True)
+    assert "3 jobs failed" in output and "Traceback" not in output and len(output.splitlines()) < 25
+    for name, cause in zip(
+        bodies, ["ZeroDivisionError", "stopped from outside", "gave shape"], strict=True
+    ):
+        assert re.search(rf"logs/restore/{name}/NP/0.log\n.*{cause}", output)
+
+
+def test_the_key_the_weights_and_the_disk_are_checked_before_any_job(tmp_path):
+    flickr = FakeFlickr()
+    with serve(flickr) as flickr.url:
+        search = {"endpoint": f"{flickr.url}/rest", "pause": 0}
+        dataset = {"source": "flickr", "aligned": True, "count": 10**9, "flickr": search}
+        project = Project(tmp_path, weights="empty", dataset=dataset, images_per_job=10**10)
+        project.environment |= {"FLICKR_API_KEY": "wrong", "HF_ENDPOINT": flickr.url}
+        output = project.run(fails=True)
+    for words in ("Check FLICKR_API_KEY", "Cannot download 'vgg16'", "GB free"):
+        assert words in output
+    assert not (project.results / "logs").exists()

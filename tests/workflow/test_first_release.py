@@ -161,5 +161,7 @@ def test_the_imports_commands_and_configs_of_its_docs_work(release):
     for command in commands:
         build_parser().parse_args(shlex.split(command))
     assert all((ROOT / script).exists() for script in scripts)
+    paper = yaml.safe_load((release / "configs" / "paper.yaml").read_text())
     for file in (release / "config.yaml", *release.glob("configs/*.yaml")):
-        assert Study.load(yaml.safe_load(file.read_text())).runs
+        overlay = yaml.safe_load(file.read_text())
+        assert Study.load(paper | overlay if file.stem == "ablations" else overlay).runs

@@ -23,11 +23,13 @@ def test_the_dry_runs_need_no_key_and_no_weights(tmp_path):
     project = Project(tmp_path)
     project.config = {"weights": "empty"}
     output = project.run("--dry-run", "--configfile", PAPER)
+    assert len(output.splitlines()) <= 40
     assert jobs(output, "restore_images") == 2 * 37 + (8 + 12) * 31 + 16 + 4 * 12
     output = project.run("--dry-run", "--configfile", PAPER, ROOT / "configs" / "ablations.yaml")
     assert jobs(output, "restore_images") == 5 * 12
     afhq = ["--configfile", ROOT / "configs" / "afhq.yaml", "--config", "dataset={path: photos}"]
-    assert "name=landmarks" not in project.run("--dry-run", *afhq)
+    assert "name=landmarks" not in (output := project.run("--dry-run", "--verbose", *afhq))
+    assert "name=vgg16" in output
     assert not (tmp_path / "empty").exists()
 
 
@@ -44,6 +46,7 @@ def test_a_miniature_of_the_paper_builds_every_table_and_figure(
         tmp_path,
         **{key: paper[key] for key in ("methods", "only", "metrics")},
         weights="weights",
+        self_check=True,
         tasks=["upsampling-XS", "NP", "uncropping"],
         robust_plus={"steps": 3},
         pulse={"steps": 4, "grid": [0, 1.5]},
@@ -51,7 +54,13 @@ def test_a_miniature_of_the_paper_builds_every_table_and_figure(
         ddrm={"steps": 3, "network": str(diffusion_network)},
         pfid={"crops": 2, "crop_size": 32},
     )
-    project.run()
+    project.quick_run()
+    output = project.run()
+    assert "Passed, methods: robust, robust-plus, pulse, lbrgm, ddrm, robust-lpips" in output
+    assert "Passed, weights: ddrm-network, inception-torchvision, niqe, prior, vgg16." in output
+    assert re.findall("NOT passed.*", output) == ["NOT passed, metrics: niqe."]  # it needs 192 px
+    psnr, cosine = map(float, re.search(r"agrees to (\S+) dB.*cosine of (\S+),", output).groups())
+    assert 30 < psnr < 80 and 0.9 < cosine <= 1
     report, scores = project.results / "report", project.scores()
     for number in range(1, 11):
         assert len(pd.read_csv(report / "tables" / f"table{number}.csv")) > 0

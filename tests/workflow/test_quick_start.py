@@ -1,3 +1,5 @@
+import re
+
 import yaml
 from helpers import ROOT
 from project import Project
@@ -6,7 +8,11 @@ from project import Project
 def test_the_shipped_quick_start_with_fewer_steps(tmp_path, weights):
     project = Project(tmp_path)
     project.config = {"steps": 1, "robust_plus": {"steps": 6}, "pfid": {"crops": 2}}
-    project.run("--resources", "gpu=2")
+    project.without_cores = True
+    lines = project.run("--resources", "gpu=2").splitlines()
+    assert len(lines) <= 40 and lines[-1] == "The report is results/report/index.html"
+    assert any(re.search(r"\d+% done.*about .* left", line) for line in lines)
+    assert "localrule restore_images" in next(tmp_path.glob(".snakemake/log/*")).read_text()
     shipped, scores = yaml.safe_load((ROOT / "config.yaml").read_text()), project.scores()
     assert set(scores.task) == set(shipped["tasks"]) and scores.value.notna().all()
     accuracy = scores.query("metric == 'accuracy' and phase == 'final'")
@@ -15,4 +21,5 @@ def test_the_shipped_quick_start_with_fewer_steps(tmp_path, weights):
     )
     means = accuracy.groupby("method").value.mean()
     assert means["robust-plus"] < 0.75 * means["input"]
+    assert re.fullmatch(rf"robust-plus( +0\.\d+){{5}} +{means['robust-plus']:.3f}", lines[-2])
     assert "astronaut.png" in (project.results / "report" / "index.html").read_text()

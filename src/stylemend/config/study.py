@@ -60,6 +60,15 @@ class Study:
         too_early = dataset.source == "flickr" and dataset.flickr.uploaded_from.year < 2019
         return dataset.in_training_data or too_early
 
+    def notes(self) -> Iterator[str]:
+        """What is allowed, since overlays do it, and yet may be a mistake."""
+        for row in self.rows:
+            named = self.config.only.get(row, [])
+            if named and not any(run.tasks for run in self.runs.values() if run.row == row):
+                yield f"`only.{row}` names none of this run's `tasks`, so {row} does not run."
+            elif absent := [n for n in named if n in self._known and n not in self.tasks]:
+                yield f"`only.{row}` names {', '.join(absent)}, which `tasks` leaves out."
+
     def runs_on(self, task: str) -> list[Run]:
         return [run for run in self.runs.values() if task in run.tasks]
 
@@ -139,8 +148,21 @@ class Study:
                     f"{task.name} would leave under {MIN_TARGET_SIDE} px at resolution "
                     f"{resolution}. It needs resolution {needed} or more.",
                 )
+            self._check_fairness(task)
         if "pfid" in self.metrics and self.config.pfid.crop_size > resolution:
             refuse("pfid.crop_size", f"it is larger than the resolution, {resolution}.")
+
+    def _check_fairness(self, task: Task) -> None:
+        sides = {run.row: run.method.smallest_fair_target() for run in self.runs_on(task.name)}
+        target = self.config.resolution // task.shrinks_by
+        if any(side <= target for side in sides.values()):
+            for row in (row for row, side in sides.items() if side > target):
+                refuse(
+                    "tasks",
+                    f"at resolution {self.config.resolution}, {task.name} leaves {target} px, "
+                    f"where {row} has no LPIPS term, so comparing it with other methods would be "
+                    f"unfair. It needs resolution {sides[row] * task.shrinks_by} or more.",
+                )
 
 
 def _shortest(value: float) -> str:

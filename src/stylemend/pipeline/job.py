@@ -6,6 +6,8 @@ differs, whatever Snakemake remembers. It then asks for each of its entries, and
 are not fresh are made.
 """
 
+import atexit
+import gc
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -53,6 +55,9 @@ class Job(Generic[T]):
         """The code that it reaches by name, and not by importing it."""
         return []
 
+    def check(self) -> None:
+        """Raise `InputError` before the run starts if it is plain that `work` would."""
+
     def work(self) -> T:
         raise NotImplementedError
 
@@ -94,9 +99,12 @@ class Job(Generic[T]):
             yield "some results are new, copied, edited or gone"
 
     def execute(self, log: str, threads: int = 1, gpus: int = 0) -> None:
+        # A fifth of the time to import torch and exit would go on searching it for garbage.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         results.mark(self.folder)
         label = Path(log).relative_to(self.folder / "logs").with_suffix("")
-        with logged(Path(log), str(label)), ExitStack() as self.held:
+        with logged(Path(log), str(label), orders.given(orders.QUIET)), ExitStack() as self.held:
             self.threads, self._gpus, self.policy = (
                 threads,
                 gpus,
@@ -150,7 +158,10 @@ class Job(Generic[T]):
     @cached_property
     def device(self) -> "torch.device":
         """Claimed on first use, so that a job with nothing to make waits for no GPU."""
-        return self.held.enter_context(devices.claim(self.config.device, self._gpus))
+        device = self.held.enter_context(devices.claim(self.config.device, self._gpus))
+        gc.freeze()
+        gc.set_threshold(700)  # the default again, since a cycle may now hold a large tensor
+        return device
 
     def _watched(self) -> dict[str, Any]:
         """Our own files go by their place in the results folder, so that it can move."""

@@ -1,4 +1,5 @@
-"""What the user's command line tells a job beyond its config: to redo, or to accept old code.
+"""What the user's command line tells a job beyond its config: to redo, to accept old code, or to
+be quiet.
 
 It travels in the environment, which reaches a cluster's nodes too. There Snakemake forces every
 job, so a job cannot tell by itself whether the user asked for that.
@@ -13,6 +14,7 @@ from stylemend.store.entries import Policy
 
 VARIABLE = "STYLEMEND_ORDERS"
 ACCEPT_OLD_CODE = "accept-old-code"
+QUIET = "quiet"  # the run shows progress and errors for all its jobs
 
 
 def begin() -> None:
@@ -20,8 +22,12 @@ def begin() -> None:
 
 
 def add(order: str) -> None:
-    if order not in os.environ[VARIABLE].split(","):
+    if not given(order):
         os.environ[VARIABLE] += f",{order}"
+
+
+def given(order: str) -> bool:
+    return order in os.environ.get(VARIABLE, "").split(",")
 
 
 def redo(index: Path) -> str:
@@ -29,5 +35,5 @@ def redo(index: Path) -> str:
 
 
 def policy_for(index: Path) -> Policy:
-    name, *given = os.environ.get(VARIABLE, "").split(",")
-    return Policy(ACCEPT_OLD_CODE in given, forced_by=name if redo(index) in given else "")
+    this_run = os.environ.get(VARIABLE, "").partition(",")[0]
+    return Policy(given(ACCEPT_OLD_CODE), forced_by=this_run if given(redo(index)) else "")

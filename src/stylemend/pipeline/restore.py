@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stylemend import __version__
+from stylemend.config.schema import Config
 from stylemend.files import seed_from
 from stylemend.images import encode
 from stylemend.logs import Progress, log
@@ -17,9 +18,13 @@ from stylemend.pipeline import format1, own_code
 from stylemend.pipeline.degrade import MakeTargets
 from stylemend.pipeline.job import Job, plain
 from stylemend.pipeline.weights import hashes_of
+from stylemend.restoration.methods import Method
 from stylemend.store.entries import File, Index, Made, Maker, Recipe
+from stylemend.weights.register import weights_folder
 
 if TYPE_CHECKING:
+    import torch
+
     from stylemend.restoration.models import Models
     from stylemend.restoration.solve import Outcome
 
@@ -86,7 +91,7 @@ class RestoreImages(Shard):
     def _restore(self, names: list[str]) -> Iterator[tuple[str, Made | str]]:
         from stylemend.restoration.solve import Request, solve_in_batches
 
-        models, batch_size = self._tuned(len(names))
+        models, batch_size = tuned_for(self.config, self.method, self.device, len(names))
         log.info("%d images to restore on %s", len(names), _device_name(models))
         requests = (
             Request(
@@ -111,23 +116,6 @@ class RestoreImages(Shard):
             done, steps = done + len(outcomes), count(1)
             progress.update(done, "restoring")
 
-    def _tuned(self, images: int) -> tuple["Models", int]:
-        """The config's `auto` choices, made for this device and this much work."""
-        from stylemend.restoration import acceleration
-        from stylemend.restoration.models import Models
-
-        config, device, side = self.config, self.device, self.config.resolution
-        batch_size, compile = config.batch_size, config.compile
-        if batch_size == "auto":
-            batch_size = acceleration.batch_size_for(device, side)
-        if compile == "auto":
-            compile = acceleration.repays_compiling(
-                device, side, images * self.method.total_steps()
-            )
-        dtype = acceleration.choose_dtype(config.precision, device)
-        models = Models(config.prior, side, self.weights_folder, device, dtype, compile)
-        return models, min(batch_size, images)
-
     def _made(self, outcome: "Outcome", models: "Models") -> Made | str:
         import torch
 
@@ -151,12 +139,29 @@ class RestoreImages(Shard):
             "software": {"stylemend": __version__, "torch": str(torch.__version__)},
             "hardware": {
                 "device": _device_name(models),
-                "precision": str(models.dtype).removeprefix("torch."),
+                "precision": self.method.precision or str(models.dtype).removeprefix("torch."),
                 "batch_size": outcome.batch_size,
                 "compiled": models.compile,
             },
         }
         return Made(files, info)
+
+
+def tuned_for(
+    config: Config, method: Method, device: "torch.device", images: int
+) -> tuple["Models", int]:
+    """The config's `auto` choices and the batch size, made for this device and this much work."""
+    from stylemend.restoration import acceleration
+    from stylemend.restoration.models import Models
+
+    side, batch_size, compile = config.resolution, config.batch_size, config.compile
+    if batch_size == "auto":
+        batch_size = acceleration.batch_size_for(device, side)
+    if compile == "auto":
+        compile = acceleration.repays_compiling(device, side, images * method.total_steps())
+    dtype = acceleration.choose_dtype(config.precision, device)
+    models = Models(config.prior, side, weights_folder(config.weights), device, dtype, compile)
+    return models, min(batch_size, images)
 
 
 def _device_name(models: "Models") -> str:

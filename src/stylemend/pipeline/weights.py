@@ -12,7 +12,7 @@ from typing import Any
 from stylemend.config.loading import refuse
 from stylemend.files import digest
 from stylemend.pipeline.job import Job
-from stylemend.weights.register import fetch
+from stylemend.weights.register import REGISTER, check_reach, fetch
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class FetchWeights(Job[Receipt]):
     @cached_property
     def code(self) -> dict[str, str]:
         return {}  # no code changes what a file's hash is
+
+    def check(self) -> None:
+        if (name := self.config.prior if self.name == "prior" else self.name) in REGISTER:
+            check_reach(name, self.weights_folder)
 
     def work(self) -> Receipt:
         hashes = [self.hash_of(file) for file in self._files()]

@@ -69,5 +69,8 @@ def prior_term(
 def best_start(problem: Problem, candidates: int, cost: Callable[[Tensor], Tensor]) -> Tensor:
     """For each image, the cheapest of its own random z."""
     zs = problem.draws.normal(candidates, problem.models.prior.z_size)
-    costs = torch.stack([cost(z) for z in zs.unbind(1)], 1)
-    return zs[torch.arange(len(zs)), costs.argmin(1)]
+    costs = []
+    for number, z in enumerate(zs.unbind(1), 1):
+        costs.append(cost(z))
+        problem.report("start", number, candidates)
+    return zs[torch.arange(len(zs)), torch.stack(costs, 1).argmin(1)]

@@ -5,7 +5,7 @@ the paper's. The config, the plan and the report learn all that they know of a m
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -35,6 +35,8 @@ class Method:
     published: ClassVar[tuple[str, ...]] = ()  # the settings that published scores depend on
     last_phase: ClassVar[str] = ""  # the paper's name for the phase that is saved as `final`
     caveat: ClassVar[str] = ""  # for the report
+    pictures: ClassVar[int] = 1  # that it saves of each image
+    precision: ClassVar[str] = ""  # if it has its own, whatever the config asks for
 
     def entry(self) -> str:
         """Its function."""
@@ -53,10 +55,20 @@ class Method:
         """For each image, to estimate a job's length. 0 is unknown."""
         return getattr(self, "steps", 0)
 
+    def shortened(self, steps: int) -> "Method":
+        """With about so many steps in each phase, for `estimate` to time."""
+        changes: Any = {"steps": min(steps, self.total_steps())} if self.total_steps() else {}
+        return replace(self, **changes)
+
+    def smallest_fair_target(self) -> int:
+        """The side under which the method loses a part of itself that its rivals keep."""
+        return 0
+
 
 @dataclass(frozen=True)
 class Robust(Method):
     name, published, last_phase = "robust", ("steps", "rates"), "W++"
+    pictures = 3
 
     steps: Count = 150
     rates: tuple[Positive, Positive, Positive] = (0.08, 0.02, 0.005)
@@ -66,12 +78,21 @@ class Robust(Method):
     def total_steps(self) -> int:
         return self.steps * len(self.rates)
 
+    def shortened(self, steps: int) -> Method:
+        return replace(self, steps=min(steps, self.steps))
+
+    def smallest_fair_target(self) -> int:
+        return 32 if self.scales == "all" else 0  # at 16 px its loss has only the L1 term
+
 
 @dataclass(frozen=True)
 class RobustPlus(Method):
-    name = "robust-plus"
+    name, pictures = "robust-plus", 2
 
     steps: Count = 90
+
+    def shortened(self, steps: int) -> Method:
+        return replace(self, steps=min(4 * steps, self.steps))
 
 
 @dataclass(frozen=True)
@@ -99,10 +120,18 @@ class Lbrgm(Method):
     candidates: Count = 200
     truncation: Share = 0.8
 
+    def total_steps(self) -> int:
+        return self.steps + self.candidates
+
+    def shortened(self, steps: int) -> Method:
+        share = min(1, 2 * steps / self.steps)
+        few = {key: max(1, round(share * getattr(self, key))) for key in ("steps", "candidates")}
+        return replace(self, **few)
+
 
 @dataclass(frozen=True)
 class Ddrm(Method):
-    name = "ddrm"
+    name, precision = "ddrm", "float32"
     caveat = (
         "ddrm works at its network's own size (256 px by default) and is resized. "
         "It does only linear tasks; the others are marked n/a."

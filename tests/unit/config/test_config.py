@@ -8,7 +8,9 @@ from helpers import ROOT
 
 from stylemend.config.study import Study
 from stylemend.errors import InputError
+from stylemend.pipeline.align import AlignFaces
 from stylemend.pipeline.plan import Plan
+from stylemend.pipeline.score import ScoreTask
 from stylemend.restoration.methods import Lbrgm, Robust
 
 
@@ -30,6 +32,9 @@ from stylemend.restoration.methods import Lbrgm, Robust
         ({"tasks": ["denoising-m"]}, "'tasks'.*Did you mean 'denoising-M'"),
         ({"methods": ["robust_plus"]}, "'methods'.*Did you mean 'robust-plus'"),
         ({"only": {"pulse": ["nothing"]}}, "'only.pulse'"),
+        ({"tasks": ["upsampling-M"]}, "robust has no LPIPS term.*needs resolution 256"),
+        ({"tasks": ["composed"]}, "UN leaves 16 px"),
+        ({"dataset": {"first": 2}}, "'dataset.first'"),
         ({"pulse": {"grid": [-1]}}, "'pulse.grid.0'"),
         ({"lbrgm": {"rat": 1}}, "'lbrgm.rat'.*Did you mean 'rate'"),
         ({"variants": {"mine": {"momentum": 1}}}, "'variants.mine.momentum'"),
@@ -52,10 +57,10 @@ def test_a_mistake_is_refused_by_its_key(changes, message):
 
 
 def test_values_may_come_as_text():
-    as_text = {"steps": "5", "rates": ["1e-1", "2", "3"], "tasks": "NP, UN", "compile": "false"}
+    as_text = {"steps": "5", "rates": ["1e-1", "2", "3"], "tasks": "NP, NA", "compile": "false"}
     as_text["dataset"] = {"filter": "true", "count": "null"}
     as_text["custom_tasks"] = {"t": {"entry": "a:b", "settings": {"size": "1e-3", "name": "x"}}}
-    typed = {"steps": 5, "rates": [0.1, 2, 3], "tasks": ["NP", "UN"], "compile": False}
+    typed = {"steps": 5, "rates": [0.1, 2, 3], "tasks": ["NP", "NA"], "compile": False}
     typed["dataset"] = {"filter": True}
     typed["custom_tasks"] = {"t": {"entry": "a:b", "settings": {"size": 0.001, "name": "x"}}}
     assert Study.load(as_text).config == Study.load(typed).config
@@ -71,6 +76,50 @@ def test_the_paper_has_its_seventy_thousand_restorations():
 def test_a_variant_may_be_named_like_any_setting(name):
     study = Study.load({"methods": [name], "variants": {name: {"steps": 3}}})
     assert study.runs[name].method == Robust(3, (0.3, 0.075, 0.015))
+
+
+@pytest.mark.parametrize(
+    "changes", [{"methods": ["robust"]}, {"resolution": 256}, {"only": {"robust": []}}]
+)
+def test_a_16_px_target_is_allowed_where_no_comparison_is_unfair(changes):
+    assert "UN" in Study.load({"tasks": ["UN"], **changes}).tasks
+
+
+@pytest.mark.parametrize(
+    ("only", "notes"),
+    [
+        (["UN"], ["`only.robust` names none of this run's `tasks`, so robust does not run."]),
+        (["NP", "UN"], ["`only.robust` names UN, which `tasks` leaves out."]),
+        (["composed"], []),
+    ],
+)
+def test_an_only_that_names_an_absent_task_gets_a_sentence(only, notes):
+    assert list(Study.load({"only": {"robust": only}}).notes()) == notes
+
+
+def test_the_smoke_config_has_every_weight_file_method_and_metric_of_the_paper():
+    def needs(name):
+        study = Study.load(yaml.safe_load((ROOT / "configs" / f"{name}.yaml").read_text()))
+        runs = [run for run in study.runs.values() if run.tasks]
+        scoring = [ScoreTask(study, task, 1) for task in study.tasks]
+        users = [AlignFaces(study), *scoring, *(run.method for run in runs)]
+        return (
+            {name for user in users for name in user.weights()},
+            {run.row for run in runs},
+            {metric for job in scoring for metric in job.metrics_of(None, "final")},
+            [getattr(study.config, key) for key in ("prior", "resolution", "device")],
+        )
+
+    assert needs("smoke") == needs("paper")
+
+
+def test_the_slurm_example_sends_only_gpu_rules_to_the_gpu_partition():
+    text = (ROOT / "profiles" / "slurm" / "config.yaml").read_text()
+    profile = yaml.safe_load(re.sub(r"# ( *[\w-]+:)", r"\1", text[text.index("default-res") :]))
+    rules = re.split(r"(?m)^rule ", "".join(path.read_text() for path in ROOT.glob("rules/*.smk")))
+    on_gpu = {rule.split(":")[0] for rule in rules if "gpu=wants_gpu" in rule}
+    assert set(profile["set-resources"]) == on_gpu
+    assert "gpu" not in profile["default-resources"]["slurm_partition"]
 
 
 def test_close_values_of_a_grid_are_different_runs():

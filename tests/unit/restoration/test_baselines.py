@@ -115,3 +115,10 @@ def test_ddrm_loads_a_diffusers_network_and_respects_the_target(tiny, diffusion_
     fitted = images if task.startswith("gaussian") else problem.degrade(images)
     misfit = (fitted - problem.target).abs()
     assert misfit[problem.target > 0].median() < 0.05
+
+
+def test_ddrm_loads_attention_under_its_old_names(diffusion_network):
+    saved = torch.load(diffusion_network / "diffusion_pytorch_model.bin")
+    attention = ddrm.load_network(diffusion_network, torch.device("cpu")).mid_block.attentions[0]
+    for old, layer in (("query", attention.to_q), ("proj_attn", attention.to_out[0])):
+        assert torch.equal(layer.weight, saved[f"mid_block.attentions.0.{old}.weight"])

@@ -1,0 +1,172 @@
+"""The `estimate` stage: time a little of everything here, and say what is still to go."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+
+from stylemend import plugins
+from stylemend.config.study import Run
+from stylemend.dataset.sources import sample_path
+from stylemend.degradations.composition import Composition
+from stylemend.degradations.target import Target
+from stylemend.images import encode, read_image, resize
+from stylemend.logs import duration, log
+from stylemend.metrics import patch_fid
+from stylemend.metrics.case import Case, Judges, Unscorable
+from stylemend.metrics.catalogue import METRICS
+from stylemend.pipeline.plan import Plan
+from stylemend.pipeline.remaining import Work, dataset_bytes, new_photos, remaining, set_size
+from stylemend.pipeline.restore import tuned_for
+from stylemend.pipeline.score import ScoreTask
+from stylemend.restoration.problem import Problem
+from stylemend.restoration.solve import solve
+from stylemend.restoration.trial import now, seconds_for
+from stylemend.weights.register import weights_folder
+
+SECONDS_TO_ALIGN = 1.5  # a photo, on one core
+
+
+class Estimate:
+    def __init__(self, plan: Plan, device: torch.device, start_up: float) -> None:
+        """`start_up` is what this job took to import its libraries, as each other job will."""
+        self.plan, self.config, self.device, self.start_up = plan, plan.config, device, start_up
+        self.images, self.work = set_size(plan), remaining(plan)
+        self.face = resize(
+            read_image(sample_path("astronaut.png"))[:256, 100:356], self.config.resolution
+        )
+        self.judges = Judges(weights_folder(self.config.weights), device)
+        self.target, self.metric_seconds = cache(self._target), cache(self._metric_seconds)
+        self._batches: dict[Any, tuple[float, float]] = {}
+        self._models: dict[bool, Any] = {}
+
+    def lines(self, at_once: int) -> list[str]:
+        """`at_once` is how many jobs share the work."""
+        seconds, sizes, counts = (
+            defaultdict[str, float](float),
+            defaultdict[str, float](float),
+            Counter[str](),
+        )
+        longest = 0.0
+        for work in self.work:
+            log.info("Timing %s on %s", work.run.name, work.task)
+            seconds[work.run.row] += (spent := self._restoring(work))
+            sizes[work.run.row] += work.bytes
+            counts[work.run.row] += work.images
+            longest = max(longest, spent / self.plan.shards)
+        seconds["scoring"] = self._scoring()
+        seconds["the rest"], sizes["the rest"] = self._the_rest(), dataset_bytes(self.plan)
+        rows = [(row, counts[row] or "", s / at_once, sizes[row]) for row, s in seconds.items()]
+        total = max(longest, sum(seconds.values()) / at_once)
+        rows.append(("in all", counts.total(), total, sum(sizes.values())))
+        where = torch.cuda.get_device_name() if self.device.type == "cuda" else "the CPU"
+        return [
+            f"Still to go on {where}, with jobs running {at_once} at a time:",
+            f"{'':24}{'images':>8}{'time':>10}{'GB':>9}",
+            *(f"{row:24}{n:>8}{duration(s):>10}{size / 1e9:9.2f}" for row, n, s, size in rows),
+            "Downloads are not counted.",
+        ]
+
+    def _restoring(self, work: Work) -> float:
+        jobs = min(self.plan.shards, work.images)
+        share = math.ceil(work.images / jobs)
+        models, batch = tuned_for(self.config, work.run.method, self.device, share)
+        models = self._models.setdefault(models.compile, models)
+        # A step's cost follows the target's size and its mask. The other damage costs little.
+        target = self.target(work.task)
+        key = (work.run.row, target.pixels.shape, "mask" in target.drawn, batch, models.compile)
+        if key not in self._batches:
+            problem = Problem.of([target] * batch, range(batch), models)
+            self._batches[key] = self._time_batch(work.run, problem)
+        each, set_up = self._batches[key]
+        batches = jobs * math.ceil(share / batch) if models.compile else work.images / batch
+        saving = work.images * work.run.method.pictures * self.metric_seconds("", work.task)
+        return jobs * (self.start_up + set_up) + batches * each + saving
+
+    def _time_batch(self, run: Run, problem: Problem) -> tuple[float, float]:
+        """Its seconds, and those of what a job does only once, such as loading its networks."""
+        if (shortest := run.method.shortened(1)) == run.method:  # it can only be run whole
+            return seconds_for(run.method, problem), 0
+        cold, warm = (self._timed(lambda: list(solve(shortest, problem))) for _ in range(2))
+        first = next(
+            (set_up for key, (_, set_up) in self._batches.items() if key[0] == run.row), None
+        )
+        # Later jobs find compiled code on the disk, which is why only the first shape's counts.
+        return seconds_for(run.method, problem), max(0, cold - warm) if first is None else first
+
+    def _scoring(self) -> float:
+        study, seconds = self.plan.study, 0.0
+        for task in study.tasks:
+            job = ScoreTask(study, task, self.plan.shards)
+            new = {work.run.name: work.images for work in self.work if work.task == task}
+            # The ground truth and the target are embedded once, and count as one more prediction.
+            asked = (
+                [] if job.index_file.exists() else [(self.images, job.metrics_of(None, "final"))]
+            )
+            asked += [(max(new.values(), default=0), ["accuracy", "fidelity"])]
+            for row in study.rows:
+                runs = [run for run in study.runs_on(task) if run.row == row]
+                images = [
+                    new.get(r.name, 0) if job.index_file.exists() else self.images for r in runs
+                ]
+                asked += [(count, ["accuracy"]) for count in images[1:]]
+                for phase in (
+                    ["final", *["earlier"] * (runs[0].method.pictures - 1)] if runs else ()
+                ):
+                    asked.append((images[0], job.metrics_of(runs[0], phase)))
+            for images_, metrics in (each for each in asked if each[0]):
+                for name in (name for name in metrics if name in study.metrics):
+                    count = self.images if METRICS[name].of_the_set else images_
+                    seconds += count * self.metric_seconds(name, task)
+            seconds += self.start_up if new or not job.index_file.exists() else 0
+        return seconds
+
+    def _metric_seconds(self, name: str, task: str) -> float:
+        """For one image. With no name, what it takes to save one."""
+        first = next(iter(self.plan.study.tasks))
+        if name != "fidelity" and task != first:
+            return self.metric_seconds(name, first)
+        if not name:
+            return self._timed(lambda: encode(self.face))
+        if METRICS[name].needs_mask:
+            return 0.0
+        if METRICS[name].of_the_set:
+            pfid, few = self.config.pfid, 250 if self.device.type == "cuda" else 8
+            network = patch_fid.load_inception(pfid.inception, self.judges.weights, self.device)
+            arguments = network, [(self.face, 0)], few, pfid.crop_size, self.device
+            return (
+                min(self._timed(lambda: patch_fid.crop_statistics(*arguments)) for _ in range(2))
+                * pfid.crops
+                / few
+            )
+        case, score = (
+            Case(self.face, self.target(task), self.judges),
+            plugins.load(METRICS[name].entry),
+        )
+        try:
+            return min(self._timed(lambda: score(case, self.face)) for _ in range(2))
+        except Unscorable:
+            return 0.0
+
+    def _the_rest(self) -> float:
+        """Aligning, degrading and the report."""
+        results, study = self.config.results, self.plan.study
+        photos = new_photos(self.plan)
+        tasks = sum(not (results / "targets" / task).exists() for task in study.tasks)
+        degrading = self.start_up + 3 * self.images * self.metric_seconds(
+            "", next(iter(study.tasks))
+        )
+        return (
+            photos * SECONDS_TO_ALIGN + tasks * degrading + (5 * self.start_up if self.work else 0)
+        )
+
+    def _target(self, task: str) -> Target:
+        return Target.make(self.face, Composition.of(self.plan.study.tasks[task]), 0)
+
+    def _timed(self, work: Callable[[], Any]) -> float:
+        start = now(self.device)
+        work()
+        return now(self.device) - start
