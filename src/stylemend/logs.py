@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -66,7 +66,8 @@ def logged(path: Path, label: str, quiet: bool = False) -> Iterator[None]:
     Progress.status = status
     try:
         # A job can outlive a killed Snakemake. Its successor waits here instead of racing it.
-        with FileLock(path.with_name(f".{path.name}.lock")):
+        printing = redirect_stdout(to_file.stream) if quiet else nullcontext()
+        with FileLock(path.with_name(f".{path.name}.lock")), printing:
             yield
         status.clear()
     except InputError as error:
