@@ -9,10 +9,12 @@ from stylemend.pipeline import closing, progress
 
 def is_for_people(record):
     event, text = getattr(record, "event", None), str(record.msg)
-    if event in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR) or (
-        monitor and record.levelno >= logging.ERROR
-    ):
-        return False  # `onerror` lists these with their causes
+    # `onerror` lists failed jobs with their causes.
+    if event == LogEvent.JOB_ERROR:
+        scheduler_said.update({Path(log): record.rule_msg for log in record.log[:1]})
+        return False
+    if monitor and re.search("CalledProcessError|Exiting because|At least one job", text):
+        return False
     if event == LogEvent.RUN_INFO and workflow.dryrun:
         is_new = text not in tables  # a dry run counts its jobs twice
         tables.add(text)
@@ -35,7 +37,7 @@ def start_monitor(jobs):
     monitor.start()
 
 
-def close(jobs, failed=()):
+def close(jobs, failed=None):
     if monitor:
         monitor.stop()
     ran, lines = {job.rule.name for job in jobs if workflow.dag.finished(job)}, []
@@ -45,14 +47,14 @@ def close(jobs, failed=()):
         lines += closing.main_scores(STUDY, SHARDS)
     if CONFIG.self_check and any(job.rule.name == "gather_metrics" for job in workflow.dag.jobs):
         lines += closing.checklist(STUDY, SHARDS)
-    if failed:
-        lines += progress.failures([Path(job.log[0]) for job in failed])
+    if failed is not None:
+        lines += progress.failures([Path(job.log[0]) for job in failed], scheduler_said)
     if "write_report" in ran:
         lines.append(f"The report is {rules.write_report.output.page}")
     logger.warning("\n".join(lines) or "Done.")
 
 
-monitor, JOBS, tables = None, [], set()
+monitor, JOBS, tables, scheduler_said = None, [], set(), {}
 if workflow.is_main_process and not workflow.output_settings.verbose:
     orders.add(orders.QUIET)
     for handler in logger.handlers:

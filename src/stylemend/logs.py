@@ -74,6 +74,8 @@ def logged(path: Path, label: str, quiet: bool = False) -> Iterator[None]:
         status.write(error=str(error))
         log.error("Error: %s", error)
         sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
         status.write(error=f"{type(error).__name__}: {error}")
         log.exception("The job failed.")

@@ -9,7 +9,10 @@ import yaml
 from helpers import ROOT, serve
 from project import Project
 
+from stylemend.config.study import Study
 from stylemend.files import file_digest
+from stylemend.pipeline.plan import Plan
+from stylemend.pipeline.remaining import remaining
 
 COMMAND = [Path(sys.executable).with_name("stylemend"), "run"]
 LONDON = json.loads((ROOT / "configs" / "london.json").read_text())
@@ -72,3 +75,39 @@ def test_london_is_built_from_a_folder_or_by_download(outside_data, tmp_path, we
         project.config["results"] = "downloaded"
         project.quick_run("dataset")
     assert (project.results / "dataset/manifest.json").read_text() == built.replace(HOME, url)
+
+
+def test_what_is_still_to_go_follows_photos_and_settings(finished, monkeypatch):
+    def to_go():
+        return sum(work.images for work in remaining(Plan(Study.load(finished.config))))
+
+    monkeypatch.chdir(finished.folder)
+    finished.config["steps"] = 1
+    assert to_go() == 3
+    finished.quick_run("restore")
+    finished.config["steps"] = 2  # whose results were set aside
+    assert to_go() == 0
+    finished.add_photo("1.png", 9)
+    finished.add_photo("3.png", 3)
+    assert to_go() == 2
+    finished.config["seed"] = 1
+    assert to_go() == 4
+
+
+def test_a_passing_failure_does_not_shrink_a_manifests_set(undisturbed, tmp_path):
+    dataset = {"source": "manifest", "path": "set.json", "photos": "empty", "flickr": {"pause": 0}}
+    project, down = Project(tmp_path, dataset=dataset), {"/1.png"}
+    (tmp_path / "empty").mkdir()
+    manifest = json.loads((undisturbed.results / "dataset/manifest.json").read_text())
+
+    def answer(path):
+        return 503 if path in down else 200, {}, (undisturbed.folder / f"photos{path}").read_bytes()
+
+    with serve(answer) as url:
+        for face in manifest["faces"]:
+            face["source"] = f"{url}/{face['photo']}"
+        (tmp_path / "set.json").write_text(json.dumps(manifest))
+        assert "did not download, such as 1.png" in project.quick_run("dataset", fails=True)
+        assert "2 of 3 candidates kept" in project.quick_run("dataset")
+        down.clear()
+        assert "3 of 3 candidates kept" in project.quick_run("dataset")

@@ -125,3 +125,7 @@ def test_names_that_are_not_utf_8_reach_the_report_and_a_manifest(tmp_path, weig
     dataset = {"source": "manifest", "path": "results/dataset/manifest.json", "photos": "photos"}
     project.config |= {"results": "again", "dataset": dataset}
     assert "2 of 2 candidates kept" in project.quick_run("dataset")
+
+
+def test_snakemakes_backups_stay_inside_its_own_folder():
+    assert Study.load({"results": "../../results"}).config.results.is_absolute()

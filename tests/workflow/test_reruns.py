@@ -118,24 +118,33 @@ def test_an_edit_to_our_code_counts_unless_it_is_a_comment_or_is_accepted(finish
 
 
 PLUGIN = """
+import time
 from pathlib import Path
 from parts.offset import OFFSET
 
 def restore(problem, ckpt, more):
-    files = [ckpt, more["folder"] + "/a", "unnamed.txt"]
+    Path(more["log"]).write_text(str(time.time()))
+    files = [Path(__file__).with_name(more["beside"]), ckpt]
+    files += [more["folder"] + "/a", "data/unnamed.txt"]
     return problem.target * 0 + OFFSET + sum(float(Path(file).read_text()) for file in files)
 """
 
 
 def test_a_method_follows_its_checkpoints_modules_and_listed_files(finished):
     settings = {"ckpt": "best.pt", "more": {"folder": "net", "root": ".", "long": "x" * 999}}
-    mine = {"entry": "mine.py:restore", "settings": settings, "files": ["unnamed.txt"]}
-    finished.config |= {"methods": ["mine"], "custom_methods": {"mine": mine}}
-    files = dict.fromkeys(["best.pt", "net/a", "unnamed.txt"], "0.1") | {
-        "parts/offset.py": "OFFSET = 0.1"
+    settings["more"] |= {"beside": "b.pt", "log": "net/log"}
+    mine = {
+        "entry": "own/mine.py:restore",
+        "settings": settings,
+        "files": ["data"],
+        "outputs": ["net/log"],
     }
-    for name, content in (files | {"mine.py": PLUGIN}).items():
-        (finished.folder / name).parent.mkdir(exist_ok=True)
+    finished.config |= {"methods": ["mine"], "custom_methods": {"mine": mine}}
+    files = dict.fromkeys(["best.pt", "own/b.pt", "net/a", "data/unnamed.txt"], "0.1") | {
+        "own/parts/offset.py": "OFFSET = 0.1"
+    }
+    for name, content in (files | {"own/mine.py": PLUGIN}).items():
+        (finished.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (finished.folder / name).write_text(content)
     finished.quick_run("restore")
     for name, content in files.items():
@@ -145,6 +154,8 @@ def test_a_method_follows_its_checkpoints_modules_and_listed_files(finished):
         assert len(finished.recomputed("restore", quick=True)) == 3, name
         path.write_text(path.read_text())
         assert "due" not in finished.quick_run("restore")
+    del mine["outputs"]
+    assert "list that path under `outputs`" in finished.quick_run("restore")
 
 
 def test_a_photo_comes_in_once_it_may_be_read(finished):

@@ -1,3 +1,5 @@
+import os
+import re
 import subprocess
 
 import card_spy
@@ -37,3 +39,22 @@ def test_a_cluster_run_survives_a_cancelled_job(tmp_path, undisturbed):
     assert scores.drop(columns="value").equals(local.drop(columns="value"))
     # Slurm gives the jobs other thread counts, which changes the order of some sums.
     assert scores.value.tolist() == pytest.approx(local.value.tolist(), abs=2e-3)
+
+
+def test_a_submission_that_slurm_rejects_is_shown_in_its_words(finished):
+    (folder := finished.folder / "stand-in").mkdir()
+    for program in ("sbatch", "sacct", "sacctmgr", "scontrol", "sinfo", "squeue", "scancel"):
+        refusal = "echo 'invalid partition specified' >&2; exit 1" if program == "sbatch" else ""
+        (folder / program).write_text(f"#!/bin/sh\n{refusal}\n")
+        (folder / program).chmod(0o755)
+    finished.environment["PATH"] = f"{folder}:{os.environ['PATH']}"
+    finished.config["steps"] = 1
+    arguments = ["--profile", ROOT / "profiles" / "slurm", "--slurm-no-account", "--retries", "0"]
+    arguments += [
+        "--slurm-init-seconds-before-status-checks",
+        "1",
+        "--seconds-between-status-checks",
+        "1",
+    ]
+    output = finished.run("restore", *arguments, fails=True)
+    assert re.search(r"(?s)1 job failed.*NP/0.log.*invalid partition specified", output)

@@ -57,6 +57,11 @@ def _as_place(value: Any) -> Path:
     return Path(value).expanduser()
 
 
+def _without_dots(path: Path) -> Path:
+    """Snakemake backs files up under .snakemake by their path, which `..` would lead out of."""
+    return path.resolve() if ".." in path.parts else path
+
+
 def _as_metrics(names: list[str]) -> list[str]:
     known = dict.fromkeys(metric.group or name for name, metric in METRICS.items())
     if set(names) - set(known):
@@ -118,6 +123,7 @@ class CustomMethod(Section):
     entry: EntryPoint | None = None
     settings: Keywords = {}
     files: Annotated[list[Place], AsList] = []
+    outputs: Annotated[list[Place], AsList] = []
     predictions: Place | None = None
 
 
@@ -125,6 +131,7 @@ class CustomTask(Section):
     entry: EntryPoint
     settings: Keywords = {}
     files: Annotated[list[Place], AsList] = []
+    outputs: Annotated[list[Place], AsList] = []
 
 
 class Pfid(Section):
@@ -180,7 +187,7 @@ class Dataset(Section):
 
 
 class Config(MethodSettings):
-    results: Place
+    results: Annotated[Place, AfterValidator(_without_dots)]
     weights: OptionalPlace
     seed: int
     prior: Annotated[str, PlainValidator(lambda value: str(_as_place(value)))]

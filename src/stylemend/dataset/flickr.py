@@ -185,9 +185,11 @@ def collect_flickr(searches: Sequence[Search], saved: Store, photos: Store) -> C
 
     urls = {name: sizes for name, (_, hit) in found.items() if (sizes := sizes_of(hit))}
     downloads, collection = download(searches[0].client, photos, urls), Collection()
+    if downloads.failed:
+        log.warning("`--forcerun collect` tries the %d failed photos again.", len(downloads.failed))
     for name, (text, hit) in found.items():
         if name not in downloads.entries:
-            cause = downloads.failures.get(name, "no size is offered")
+            cause = (downloads.gone | downloads.failed).get(name, "no size is offered")
             collection.failures[name] = f"unavailable: {cause}"
             continue
         credit = Credit(

@@ -90,10 +90,12 @@ def collect_manifest(
     }
     paths = {name: local_file(name, c.source, local_photos) for name, c in credits.items()}
     urls = {name: [credits[name].source] for name, path in paths.items() if path is None}
-    downloads = download(client, store, urls)
-    collection = Collection(failures={n: f"vanished: {c}" for n, c in downloads.failures.items()})
+    downloads = download(client, store, urls, insist=True)
+    collection = Collection(failures={n: f"vanished: {c}" for n, c in downloads.gone.items()})
+    collection.failures |= {n: f"unavailable: {cause}" for n, cause in downloads.failed.items()}
+    collection.may_grow = bool(downloads.failed)
     for name, credit in credits.items():
-        if name in downloads.failures:
+        if name in collection.failures:
             continue
         try:
             path = paths[name]

@@ -47,6 +47,7 @@ class Photo:
 class Collection:
     photos: dict[str, Photo] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    may_grow: bool = False  # a manifest lists photos that did not download this time
 
 
 def sample_path(name: str) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import requests
 
@@ -13,7 +13,7 @@ from stylemend import __version__
 from stylemend.errors import InputError
 from stylemend.files import digest
 from stylemend.logs import duration, log, tracked
-from stylemend.store.entries import Former, Index, Made, Notebook, Policy, Recipe
+from stylemend.store.entries import Entry, Former, Made, Notebook, Policy, Recipe
 from stylemend.store.folders import Store
 
 ATTEMPTS = 8
@@ -58,6 +58,7 @@ class Client:
         read: Callable[[bytes], T],
         query: Mapping[str, Any] | None = None,
         attempts: int = ATTEMPTS,
+        longest_wait: float = LONGEST_WAIT,
     ) -> T:
         """The reply as `read` makes it out. `read` can ask for another try with `Transient`."""
         for attempt in range(1, attempts + 1):
@@ -67,7 +68,7 @@ class Client:
             except Transient as error:
                 cause = str(error)
                 wait = self.pause * 2**attempt if error.wait is None else error.wait
-            if wait > LONGEST_WAIT:
+            if wait > longest_wait:
                 raise Failed(f"The server asks us to wait {duration(wait)}.")
             if attempt < attempts:
                 log.info("%s; trying again in %.0f s.", cause, wait)
@@ -123,7 +124,8 @@ def fetch_photo(client: Client, sizes: Sequence[str]) -> Made:
     refused: list[tuple[str, Exception]] = []
     for url in sizes:
         try:
-            content = client.get(url, read_photo, attempts=PHOTO_ATTEMPTS)
+            patience = LONGEST_WAIT if url == sizes[-1] else SLOWEST_PAUSE
+            content = client.get(url, read_photo, None, PHOTO_ATTEMPTS, patience)
         except (Failed, Gone) as error:
             if isinstance(error, Gone) and not refused:
                 return Made({}, {"gone": str(error)})
@@ -137,10 +139,19 @@ def fetch_photo(client: Client, sizes: Sequence[str]) -> Made:
     raise refused[0][1]
 
 
-def download(client: Client, store: Store, urls: Mapping[str, Sequence[str]]) -> Index:
+class Downloads(NamedTuple):
+    entries: dict[str, Entry]
+    gone: dict[str, str]  # for good, and why
+    failed: dict[str, str]  # this time
+
+
+def download(
+    client: Client, store: Store, urls: Mapping[str, Sequence[str]], insist: bool = False
+) -> Downloads:
     """Each photo's entry, or why there is none. Only one that is gone is not asked for again.
 
     Photos that have failed before come last and never end a run, so that every rerun gets further.
+    To `insist` is to end the run for any photo that fails for the first time.
     """
     wanted = {n: Recipe({"url": u[0]}, former=Former(digest(u[0]))) for n, u in urls.items()}
     failed = Notebook(store.folder.with_name(f"{store.folder.name}-failed.jsonl"), Policy())
@@ -156,9 +167,16 @@ def download(client: Client, store: Store, urls: Mapping[str, Sequence[str]]) ->
                     failed.put(name, wanted[name], Made({}))
                     if (failures_in_a_row := failures_in_a_row + 1) == MAX_FAILURES_IN_A_ROW:
                         raise InputError(f"{error} {RESUME}") from None
-                log.warning("%s: %s `--forcerun collect` tries it again.", name, error)
+                log.warning("%s: %s", name, error)
                 yield name, str(error)
+        if new := [n for n in names if insist and n not in stubborn and failed.find(n, wanted[n])]:
+            raise InputError(
+                f"{len(new)} photos did not download, such as {new[0]}. Run again: those that fail "
+                "once more are left out until they work."
+            )
 
     index = store.obtain(wanted, fetch)
     gone = {name: e.info["gone"] for name, e in index.entries.items() if "gone" in e.info}
-    return Index({n: e for n, e in index.entries.items() if n not in gone}, index.failures | gone)
+    return Downloads(
+        {n: e for n, e in index.entries.items() if n not in gone}, gone, index.failures
+    )

@@ -118,7 +118,7 @@ def _restore(photo: Path, name: str, album: Album, options: Options, networks: N
         info = {"name": name, "original": original, "settings": settings, "faces": restored.notes}
         return Made(contents, info)
 
-    code = code_of(restore_photograph.__module__, RobustPlus().entry())
+    code = code_of(__name__, RobustPlus().entry())
     recipe = Recipe(settings | {"photo": original}, code, Former(digest(original, settings, 1, 1)))
     album.store.obtain_one(name, recipe, make)
     log.info("  %s %s", "wrote" if made else "already done:", album.folder / name)

@@ -41,6 +41,14 @@ class AlignFaces(Job[Index]):
     def settings(self) -> dict[str, Any]:
         return {"detector": self.detector, "nudity_detector": self.config.dataset.nudity_detector}
 
+    def upgrade_note(self) -> str:
+        if self.detector != "facexlib":
+            return super().upgrade_note()
+        return (
+            "Faces that facexlib finds are now aligned by dlib's landmarks, so this set will be "
+            "aligned and restored again. To keep it as it is, stop now and see CHANGELOG.md."
+        )
+
     def work(self) -> Index:
         self.photos = self.read(CollectPhotos(self.study)).photos
         weights, nudity = hashes_of(self, self.weights()), self.config.dataset.nudity_detector

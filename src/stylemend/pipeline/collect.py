@@ -39,7 +39,10 @@ class CollectPhotos(Job[Collection]):
         self.hash_of(dataset.path)
         listed, client = manifest.read_manifest(dataset.path), Client(dataset.flickr.pause)
         listed = listed[: dataset.first]
-        return manifest.collect_manifest(listed, self._local, client, downloads, self.hash_of)
+        collected = manifest.collect_manifest(listed, self._local, client, downloads, self.hash_of)
+        if collected.may_grow:
+            self.unfinished = "some photos did not download last time"
+        return collected
 
     def check(self) -> None:
         for search in self._searches() if self.config.dataset.source == "flickr" else ():

@@ -25,7 +25,7 @@ from stylemend.config.study import Study
 from stylemend.files import file_digest, read_json, write_bytes
 from stylemend.logs import logged
 from stylemend.pipeline import orders, results
-from stylemend.store.code import code_of
+from stylemend.store.code import PACKAGE, code_of
 from stylemend.store.entries import FORMAT, RECORD, Index, Made, Recipe, Shelf
 from stylemend.store.folders import Store
 from stylemend.weights.register import weights_folder
@@ -65,8 +65,10 @@ class Job(Generic[T]):
         self.config, self.folder = self.study.config, self.study.config.results
         self.weights_folder = weights_folder(self.config.weights)
         self.index_file = self.folder / self.index.format_map(vars(self))
+        self.policy = orders.policy_for(self.index_file)
         self._stamps: dict[Path, list[Any]] = {}
         self._shelves: list[Shelf] = []
+        self.unfinished = ""  # why the next run should try this job again
 
     @property
     def label(self) -> str:
@@ -81,21 +83,26 @@ class Job(Generic[T]):
         try:
             index = read_json(self.index_file, FORMAT)
             if index["format"] < FORMAT:
-                return "An earlier release made these results. All that still hold are kept."
+                return self.upgrade_note()
             if causes := list(islice(self._differences(index, accept_old_code), 3)):
                 return f"Redoing {self.label}, and what then differs: {'; '.join(causes)}."
             return None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return ""
 
+    def upgrade_note(self) -> str:
+        return "An earlier release made these results. All that still hold are kept."
+
     def _differences(self, index: Mapping[str, Any], accept_old_code: bool) -> Iterator[str]:
         yield from _changes(index["settings"], plain(self.settings()))
         if not accept_old_code and index["code"] != self.code:
             yield _code_changes(index["code"], self.code)
+        if index["unfinished"]:
+            yield index["unfinished"]
         for name, stamp in index["sources"].items():
-            if not _unchanged(Path(name), stamp):
+            if not unchanged(Path(name), stamp):
                 yield f"{name} changed"
-        if not all(_unchanged(self.folder / name, s) for name, s in index["files"].items()):
+        if not all(unchanged(self.folder / name, s) for name, s in index["files"].items()):
             yield "some results are new, copied, edited or gone"
 
     def execute(self, log: str, threads: int = 1, gpus: int = 0) -> None:
@@ -105,16 +112,19 @@ class Job(Generic[T]):
         results.mark(self.folder)
         label = Path(log).relative_to(self.folder / "logs").with_suffix("")
         with logged(Path(log), str(label), orders.given(orders.QUIET)), ExitStack() as self.held:
-            self.threads, self._gpus, self.policy = (
-                threads,
-                gpus,
-                orders.policy_for(self.index_file),
-            )
+            self.threads, self._gpus = threads, gpus
             index = {"format": FORMAT, "settings": plain(self.settings()), "code": self.code}
-            index |= {"result": self.work(), **self._watched()}
+            index |= {"result": self.work(), "unfinished": self.unfinished, **self._watched()}
             if any(shelf.gave_old_code for shelf in self._shelves):
                 index["code"] = None
             write_bytes(self.index_file, json.dumps(index, default=self._encoded).encode())
+
+    def last_index(self) -> dict[str, Any]:
+        """As the job last left it. It is empty if there is none in today's format."""
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+            if (index := read_json(self.index_file, FORMAT))["format"] == FORMAT:
+                return index
+        return {}
 
     def result(self) -> T:
         result = _adapter(self.gives).validate_python(read_json(self.index_file, FORMAT)["result"])
@@ -132,7 +142,7 @@ class Job(Generic[T]):
     def hash_of(self, path: Path) -> str:
         """A file's hash. The job is due again once it changes, appears or can be read."""
         self._stamps[path] = stamp = _stamp(path)
-        stamp.append(file_digest(path))
+        stamp.append(_hash(path, *stamp))
         return stamp[-1]
 
     def store(self, path: str) -> Store:
@@ -147,6 +157,8 @@ class Job(Generic[T]):
     def publish(self, path: str, made: Made) -> Index:
         """Write files for people to read, which are quick to make and have one entry together."""
         place = self.folder / path
+        for file in sorted(PACKAGE.glob("*/*.html")) + sorted(PACKAGE.glob("*/*.csv")):
+            self.hash_of(file)  # the templates and the published values
         read = {str(file): stamp for file, stamp in self._stamps.items()}
         recipe = Recipe({"settings": plain(self.settings()), "read": read}, self.code)
         store = Store(place.parent, policy=self.policy)
@@ -197,7 +209,7 @@ def _stamp(path: Path) -> list[Any]:
     return [None] * 3
 
 
-def _unchanged(path: Path, stamp: list[Any]) -> bool:
+def unchanged(path: Path, stamp: list[Any]) -> bool:
     """A stamp saves hashing. Where it differs, the hash decides, if there is one."""
     now = _stamp(path)
     if now[: len(stamp)] == stamp[:3]:

@@ -13,18 +13,29 @@ Plugin = CustomMethod | CustomTask | None
 
 
 def data_files(plugin: Plugin, results: Path) -> list[Path]:
-    """Those that it lists, and those that its settings name. A folder stands for its files."""
-    if plugin is None:
+    """Those that it lists, and those that its settings name, from here or from its own folder."""
+    if plugin is None or plugin.entry is None:
         return []
-    files = []
-    for named in (*map(str, plugin.files), *_texts(plugin.settings)):
-        with suppress(OSError, RuntimeError):  # most text is no path at all
-            if (path := Path(named).expanduser()).is_file():
-                files.append(path)
-            elif path.is_dir() and not results.resolve().is_relative_to(path.resolve()):
-                inside = (f.relative_to(path) for f in sorted(path.rglob("*")) if f.is_file())
-                files += [path / file for file in inside if not any(map(_is_hidden, file.parts))]
-    return files
+    named = list(plugin.files)
+    for text in _texts(plugin.settings):
+        for place in (Path(), plugins.source_file(plugin.entry).parent):
+            with suppress(OSError, RuntimeError, ValueError):  # most text is no path at all
+                path = place / Path(text).expanduser()
+                # A setting such as `root: .` does not mean everything that lies around the results.
+                if path.exists() and not results.resolve().is_relative_to(path.resolve()):
+                    named.append(path)
+    left_out = [path.resolve() for path in (results, *plugin.outputs)]
+    return list(dict.fromkeys(file for path in named for file in _files_of(path, left_out)))
+
+
+def _files_of(path: Path, left_out: list[Path]) -> Iterator[Path]:
+    if path.resolve() in left_out:
+        return
+    if path.is_file():
+        yield path
+    for inside in sorted(path.iterdir()) if path.is_dir() else ():
+        if not inside.name.startswith(".") and inside.name != "__pycache__":
+            yield from _files_of(inside, [*left_out, path.resolve()])
 
 
 def other_files(plugin: Plugin, results: Path) -> list[Path]:
@@ -33,10 +44,6 @@ def other_files(plugin: Plugin, results: Path) -> list[Path]:
         return []
     modules = {file for name, file in modules_of(plugin.entry).items() if not is_ours(name)}
     return [*data_files(plugin, results), *modules - {plugins.source_file(plugin.entry)}]
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__pycache__"
 
 
 def _texts(value: Any) -> Iterator[str]:

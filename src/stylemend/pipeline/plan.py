@@ -26,9 +26,13 @@ class Plan:
         self._check_results()
         read_decisions(review_file(self.config))
         for row in study.rows:
-            _check_plugin(f"custom_methods.{row}", self.config.custom_methods.get(row))
+            _check_plugin(
+                f"custom_methods.{row}", self.config.custom_methods.get(row), self.config.results
+            )
         for task in study.tasks:
-            _check_plugin(f"custom_tasks.{task}", self.config.custom_tasks.get(task))
+            _check_plugin(
+                f"custom_tasks.{task}", self.config.custom_tasks.get(task), self.config.results
+            )
 
     @cached_property
     def photos(self) -> int:
@@ -85,7 +89,7 @@ class Plan:
             refuse("results", f"{taken[0]} is not stylemend's. Choose another folder.")
 
 
-def _check_plugin(key: str, plugin: CustomMethod | CustomTask | None) -> None:
+def _check_plugin(key: str, plugin: CustomMethod | CustomTask | None, results: Path) -> None:
     if plugin is None or plugin.entry is None:
         return
     try:
@@ -95,3 +99,5 @@ def _check_plugin(key: str, plugin: CustomMethod | CustomTask | None) -> None:
     for path in plugin.files:
         if not path.exists():
             refuse(f"{key}.files", f"there is no file {path}.")
+        if path.resolve() == results.resolve():
+            refuse(f"{key}.files", f"{path} is the results folder. List the files themselves.")

@@ -13,6 +13,7 @@ from stylemend.pipeline.job import Job
 from stylemend.pipeline.plan import Plan
 from stylemend.pipeline.remaining import dataset_bytes, remaining
 from stylemend.pipeline.restore import RestoreImages
+from stylemend.pipeline.results import ASIDE
 
 
 def check_gpus(device: str) -> list[str]:
@@ -49,6 +50,9 @@ def _check_disk(plan: Plan, jobs: Sequence[Job[Any]]) -> str:
         needed += sum(
             work.bytes for work in remaining(plan) if (work.run.name, work.task) in restoring
         )
+    if needed > shutil.disk_usage(plan.config.results).free:
+        # Results that were set aside may come back, which takes no space.
+        needed -= sum(file.stat().st_size for file in (plan.config.results / ASIDE).rglob("*.png"))
     if needed <= (free := shutil.disk_usage(plan.config.results).free):
         return ""
     return (

@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -99,12 +99,14 @@ class Monitor(threading.Thread):
         self.join()
 
 
-def failures(logs: Sequence[Path]) -> list[str]:
+def failures(logs: Sequence[Path], scheduler_said: Mapping[Path, str]) -> list[str]:
     """Each cause once, after the jobs that it stopped."""
+    if not logs:
+        return ["Stopped. Run again to resume."]
+    unknown = "It did not start, or was stopped from outside, as when memory or time runs out."
     by_cause = defaultdict(list)
     for log in sorted(logs):
-        unknown = "It was stopped from outside, as when memory or time runs out."
-        by_cause[Status(log).error() or unknown].append(log)
+        by_cause[Status(log).error() or scheduler_said.get(log) or unknown].append(log)
     lines = [f"{len(logs)} {'job' if len(logs) == 1 else 'jobs'} failed. Run again to resume."]
     for cause, stopped in by_cause.items():
         lines += [*(f"- {log}" for log in stopped), *(f"    {line}" for line in cause.splitlines())]

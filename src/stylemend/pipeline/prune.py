@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stylemend.config.study import Study
-from stylemend.files import folder_name, read_json
+from stylemend.files import folder_name
 from stylemend.logs import log
 from stylemend.pipeline.align import FACES
 from stylemend.pipeline.collect import DOWNLOADS, CollectPhotos
@@ -13,7 +13,7 @@ from stylemend.pipeline.job import plain
 from stylemend.pipeline.results import ASIDE
 from stylemend.pipeline.select import SelectFaces
 from stylemend.pipeline.truth import IMAGES
-from stylemend.store.entries import FORMAT, RECORD, Entry
+from stylemend.store.entries import RECORD, Entry
 from stylemend.store.folders import delete
 
 
@@ -40,11 +40,8 @@ def _others(results: Path, stores: list[str], names: Iterable[str]) -> Iterator[
 
 def has_the_last_runs_dataset(study: Study) -> bool:
     """If not, the user has most likely left a setting out, and the set must stay as it is."""
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        job = SelectFaces(study)
-        last = read_json(job.index_file, FORMAT)["settings"]
-        return last["dataset"] == plain(job.settings())["dataset"]
-    return False
+    job = SelectFaces(study)
+    return job.last_index().get("settings", {}).get("dataset") == plain(job.settings())["dataset"]
 
 
 def prune(study: Study) -> None:

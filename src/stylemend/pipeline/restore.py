@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from stylemend import __version__
 from stylemend.config.schema import Config
-from stylemend.files import seed_from
+from stylemend.files import file_digest, seed_from
 from stylemend.images import encode
 from stylemend.logs import Progress, log
 from stylemend.pipeline import format1, own_code
@@ -20,6 +20,7 @@ from stylemend.pipeline.job import Job, plain
 from stylemend.pipeline.weights import hashes_of
 from stylemend.restoration.methods import Method
 from stylemend.store.entries import File, Index, Made, Maker, Recipe
+from stylemend.store.folders import Store
 from stylemend.weights.register import weights_folder
 
 if TYPE_CHECKING:
@@ -50,7 +51,10 @@ class Shard(Job[Index]):
 
     def obtain(self, wanted: dict[str, Recipe], make: Maker) -> Index:
         share = dict(list(wanted.items())[int(self.shard) :: self.shards])
-        return self.store(f"restored/{self.run}/{self.task}").obtain(share, make)
+        return self.pictures().obtain(share, make)
+
+    def pictures(self) -> Store:
+        return self.store(f"restored/{self.run}/{self.task}")
 
 
 @dataclass
@@ -72,13 +76,24 @@ class RestoreImages(Shard):
         return [self.method.entry(), *self.source.entry_points()]
 
     def work(self) -> Index:
+        index = self.obtain(self.recipes(), self._restore)
+        files = self.settings()["files"]
+        if list(map(file_digest, files)) != self.how["files"]:
+            log.warning(
+                "A file or folder that the settings name changed during this job, so the next run "
+                "will redo it. If the method writes there, list that path under `outputs`."
+            )
+        return index
+
+    def recipes(self) -> dict[str, Recipe]:
+        """For all of the task's images."""
         self.targets, settings = self.read(self.source).entries, self.settings()
         del settings["shards"]
         settings["files"] = [self.hash_of(file) for file in settings["files"]]
         self.how = plain(settings | {"weights": hashes_of(self, self.method.weights())})
         others = own_code.other_files(self.config.custom_methods.get(self.run), self.folder)
         task = self.study.tasks[self.task]
-        wanted = {
+        return {
             name: Recipe(
                 self.how | {"target": [target.key, target.hashes]},
                 self.code,
@@ -86,7 +101,6 @@ class RestoreImages(Shard):
             )
             for name, target in self.targets.items()
         }
-        return self.obtain(wanted, self._restore)
 
     def _restore(self, names: list[str]) -> Iterator[tuple[str, Made | str]]:
         from stylemend.restoration.solve import Request, solve_in_batches

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from stylemend import plugins
 from stylemend.config.study import Run
@@ -19,9 +19,6 @@ from stylemend.pipeline.truth import MakeTruth
 from stylemend.pipeline.weights import hashes_of
 from stylemend.store.code import code_of
 from stylemend.store.entries import Entry, Made, Notebook, Recipe
-
-if TYPE_CHECKING:
-    from stylemend.metrics.case import Judges
 
 
 @dataclass(frozen=True)
@@ -156,8 +153,9 @@ class ScoreTask(Cropping[TaskScores]):
 
     def _answer(self, keys: list[str]) -> Iterator[tuple[str, Made]]:
         """Image by image, so that each ground truth goes through VGG once."""
-        from stylemend.metrics.case import Case, Unscorable
+        from stylemend.metrics.case import Case, Judges, Unscorable
 
+        judges = Judges(self.weights_folder, self.device)  # before a user's code can start CUDA
         ordered = sorted(keys, key=self.questions.__getitem__, reverse=True)
         load = lru_cache(1)(read_image)
         for image, group in groupby(
@@ -165,7 +163,7 @@ class ScoreTask(Cropping[TaskScores]):
         ):
             if image:
                 truth = read_image(self.truth.entries[image].folder / "truth.png")
-                case = Case(truth, self.source.load(self.targets.entries[image]), self._judges)
+                case = Case(truth, self.source.load(self.targets.entries[image]), judges)
             for key in group:
                 _, run, phase, metric = self.questions[key]
                 pictures = self.pictures[run][phase]
@@ -185,12 +183,6 @@ class ScoreTask(Cropping[TaskScores]):
     @cached_property
     def _reference(self) -> Entry:
         return self.read(FitReference(self.study)).entries["reference"]
-
-    @cached_property
-    def _judges(self) -> "Judges":
-        from stylemend.metrics.case import Judges
-
-        return Judges(self.weights_folder, self.device)
 
 
 @cache

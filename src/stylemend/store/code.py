@@ -7,6 +7,7 @@ upgrade recomputes no more than it must, while any edit of the user's counts.
 
 import ast
 import json
+import os
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -24,7 +25,7 @@ NOT_FOLLOWED = tuple(
     f"stylemend.{name}."
     for name in (
         *("config", "store", "weights", "pipeline", "devices", "errors", "logs", "plugins"),
-        *("degradations.tasks", "restoration.methods", "metrics.catalogue"),
+        *("degradations.tasks", "restoration.methods", "metrics.catalogue", "photos.album"),
     )
 )
 
@@ -120,13 +121,15 @@ def _imports(module: str, file: Path) -> list[str]:
 
 @cache
 def _added_to_path(file: Path) -> list[Path]:
-    """Research code often reaches its modules by `sys.path.append(".../lib")`."""
-    folders = []
-    for node in ast.walk(_parsed(file)) if b"sys.path" in file.read_bytes() else ():
-        if isinstance(node, ast.Call) and ast.unparse(node.func).startswith("sys.path."):
-            places = (Path(), file.parent, file.absolute().parent.parent)
-            folders += [Path(place, *_texts(node)) for place in places]
-    return folders
+    """Research code often puts its own folders on `sys.path`. Any text in it may then name one."""
+    if b"sys.path" not in file.read_bytes() or file.is_relative_to(PACKAGE):
+        return []
+    nodes = (node for node in ast.walk(_parsed(file)) if isinstance(node, ast.expr))
+    places = (Path(), file.parent, *list(file.absolute().parents)[1:3])
+    folders = (
+        Path(place, *parts) for parts in {tuple(_texts(n)) for n in nodes} for place in places
+    )
+    return sorted(set(filter(os.path.isdir, folders)))
 
 
 def _texts(node: ast.AST) -> Iterator[str]:

@@ -43,6 +43,9 @@ class Entry:
     def files(self) -> list[File]:
         return [self.file(name) for name in self.hashes]
 
+    def is_whole(self) -> bool:
+        return all(file.is_intact() for file in self.files())
+
     def record(self) -> dict[str, Any]:
         return {"format": FORMAT} | {k: v for k, v in vars(self).items() if k != "folder"}
 
@@ -92,7 +95,6 @@ class Policy:
             entry.key == recipe.key
             and (entry.code == recipe.code or self.accept_old_code)
             and self.forced_by in ("", entry.forced_by)
-            and all(file.is_intact() for file in entry.files())
         )
 
 

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import count
@@ -32,19 +33,28 @@ class Store(Shelf):
         """The entry that is in place, fresh or not."""
         return Entry.read(self.folder / folder_name(name))
 
+    def holds(self, name: str, recipe: Recipe) -> bool:
+        """A quick look that checks no file and moves nothing."""
+        return any(self._made_from(recipe, name))
+
     def find(self, name: str, recipe: Recipe) -> Entry | None:
         place = self.folder / folder_name(name)
-        earlier = sorted((self.aside / place.name).glob("*/")) if self.aside else []
-        for folder in (place, *earlier):
-            entry = Entry.read(folder)
-            if entry and self.policy.accepts(upgraded := _upgraded(entry, recipe), recipe):
-                if upgraded != entry:
-                    write_record(upgraded)
-                if folder == place:
-                    return upgraded
-                self._vacate(place, upgraded)
-                return _move(upgraded, place)
+        for entry in filter(Entry.is_whole, self._made_from(recipe, name)):
+            if entry != Entry.read(entry.folder):
+                write_record(entry)
+            if entry.folder == place:
+                return entry
+            self._vacate(place, entry)
+            return _move(entry, place)
         return None
+
+    def _made_from(self, recipe: Recipe, name: str) -> Iterator[Entry]:
+        """The one in place, then those set aside."""
+        place = self.folder / folder_name(name)
+        earlier = sorted((self.aside / place.name).glob("*/")) if self.aside else []
+        for entry in filter(None, map(Entry.read, (place, *earlier))):
+            if self.policy.accepts(upgraded := _upgraded(entry, recipe), recipe):
+                yield upgraded
 
     def put(self, name: str, recipe: Recipe, made: Made) -> Entry:
         hashes = {file: hashlib.sha256(content).hexdigest() for file, content in made.files.items()}
@@ -93,11 +103,16 @@ def write_record(entry: Entry, dated_like: Path | None = None) -> None:
 
 
 def _move(entry: Entry, folder: Path) -> Entry:
+    """One of the two copies is whole at every moment, so a kill costs nothing."""
     moved = replace(entry, folder=folder)
     write_record(moved, dated_like=entry.folder / RECORD)
     for file, destination in zip(entry.files(), moved.files(), strict=True):
         if file.is_intact():
-            shutil.move(file.path, destination.path)
+            destination.path.unlink(missing_ok=True)
+            try:
+                os.link(file.path, destination.path)
+            except OSError:  # another disk, or one without links
+                shutil.copy2(file.path, destination.path)
     delete(entry)
     return moved
 

@@ -108,14 +108,14 @@ def test_one_stubborn_photo_is_skipped_and_tried_again_later(flickr, tmp_path):
 THROTTLED = (429, {}, b"<html>")
 
 
-@pytest.mark.parametrize("reply", [THROTTLED, (429, {"Retry-After": "86400"}, b""), (403, {}, b"")])
+@pytest.mark.parametrize("reply", [THROTTLED, (429, {"Retry-After": "600"}, b""), (403, {}, b"")])
 def test_a_throttled_original_falls_back_and_the_size_used_is_recorded(flickr, tmp_path, reply):
     flickr.add(QUERY, 1, b"original", sizes=("l", "k", "o"))
     flickr.files |= {"/1_k.jpg": b"2048 px", "/1_l.jpg": b"1024 px"}
     flickr.troubles["/1_o.jpg"] = [reply] * 99
     for _ in range(2):
         assert collect(flickr, tmp_path).photos["flickr-1"].credit.source.endswith("/1_k.jpg")
-    assert flickr.downloads == ["/1_k.jpg"]
+    assert flickr.downloads == ["/1_k.jpg"] and sum(flickr.waits) < 60
 
 
 def test_a_throttle_that_passes_does_not_cost_the_original(flickr, tmp_path):

@@ -43,6 +43,7 @@ def test_only_what_the_code_does_counts(tmp_path, edited, counts):
         ),
         ("import importlib; importlib.import_module('helper')", ["helper.py"]),
         ("import sys; sys.path.append(str(HERE / 'lib')); import deep", ["lib/deep.py"]),
+        ("LIB = HERE / 'lib'; sys.path += [str(LIB)]; import deep", ["lib/deep.py"]),
     ],
 )
 def test_the_users_modules_are_followed_and_libraries_are_not(tmp_path, line, files):
