@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from itertools import count
 from typing import Any
 
 from stylemend.dataset.sources import Collection, Credit, Photo
-from stylemend.dataset.web import ATTEMPTS, Client, Gone, Transient, download
+from stylemend.dataset.web import ATTEMPTS, Client, Failed, Gone, Transient, download
 from stylemend.errors import InputError
 from stylemend.files import digest
 from stylemend.logs import log
@@ -76,7 +77,8 @@ class Search:
         """With one request, unless the search is saved and so needs no key."""
         if not ((entry := store.peek(self._place()[0])) and entry.info["hits"]):
             now = int(datetime.now(UTC).timestamp())
-            self._page(now, now, 1, attempts=2)
+            with suppress(Failed):  # a busy server says nothing about the key
+                self._page(now, now, 1, attempts=2)
 
     def _place(self) -> tuple[str, Recipe]:
         terms = {
