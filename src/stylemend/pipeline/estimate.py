@@ -14,7 +14,7 @@ from stylemend.dataset.sources import sample_path
 from stylemend.degradations.composition import Composition
 from stylemend.degradations.target import Target
 from stylemend.images import encode, read_image, resize
-from stylemend.logs import duration, log
+from stylemend.logs import duration, log, tracked
 from stylemend.metrics import patch_fid
 from stylemend.metrics.case import Case, Judges, Unscorable
 from stylemend.metrics.catalogue import METRICS
@@ -51,7 +51,7 @@ class Estimate:
             Counter[str](),
         )
         longest = 0.0
-        for work in self.work:
+        for work in tracked(self.work, len(self.work) + 1, "timing"):
             log.info("Timing %s on %s", work.run.name, work.task)
             seconds[work.run.row] += (spent := self._restoring(work))
             sizes[work.run.row] += work.bytes

@@ -58,7 +58,7 @@ class Weigher:
         if isinstance(job, AlignFaces | CollectPhotos):
             is_slow = isinstance(job, AlignFaces) or job.config.dataset.source == "flickr"
             return 1 + (1.5 * self.photos if is_slow else 0)
-        return 3
+        return 3 if job else 100  # `estimate` and `prune` have no index, and run alone
 
 
 class Monitor(threading.Thread):
