@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -40,6 +42,7 @@ class Estimate:
         )
         self.judges = Judges(weights_folder(self.config.weights), device)
         self.target, self.metric_seconds = cache(self._target), cache(self._metric_seconds)
+        self.saving = self._warm(lambda: encode(self.face))  # seconds for one picture
         self._batches: dict[Any, tuple[float, float]] = {}
         self._models: dict[bool, Any] = {}
 
@@ -57,7 +60,7 @@ class Estimate:
             sizes[work.run.row] += work.bytes
             counts[work.run.row] += work.images
             longest = max(longest, spent / self.plan.shards)
-        seconds["scoring"] = self._scoring()
+        seconds["scoring"] = sum(map(self._scoring, self.plan.study.tasks))
         seconds["the rest"], sizes["the rest"] = self._the_rest(), dataset_bytes(self.plan)
         rows = [(row, counts[row] or "", s / at_once, sizes[row]) for row, s in seconds.items()]
         total = max(longest, sum(seconds.values()) / at_once)
@@ -83,7 +86,7 @@ class Estimate:
             self._batches[key] = self._time_batch(work.run, problem)
         each, set_up = self._batches[key]
         batches = jobs * math.ceil(share / batch) if models.compile else work.images / batch
-        saving = work.images * work.run.method.pictures * self.metric_seconds("", work.task)
+        saving = work.images * work.run.method.pictures * self.saving
         return jobs * (self.start_up + set_up) + batches * each + saving
 
     def _time_batch(self, run: Run, problem: Problem) -> tuple[float, float]:
@@ -97,71 +100,54 @@ class Estimate:
         # Later jobs find compiled code on the disk, which is why only the first shape's counts.
         return seconds_for(run.method, problem), max(0, cold - warm) if first is None else first
 
-    def _scoring(self) -> float:
-        study, seconds = self.plan.study, 0.0
-        for task in study.tasks:
-            job = ScoreTask(study, task, self.plan.shards)
-            new = {work.run.name: work.images for work in self.work if work.task == task}
-            # The ground truth and the target are embedded once, and count as one more prediction.
-            asked = (
-                [] if job.index_file.exists() else [(self.images, job.metrics_of(None, "final"))]
-            )
-            asked += [(max(new.values(), default=0), ["accuracy", "fidelity"])]
-            for row in study.rows:
-                runs = [run for run in study.runs_on(task) if run.row == row]
-                images = [
-                    new.get(r.name, 0) if job.index_file.exists() else self.images for r in runs
-                ]
-                asked += [(count, ["accuracy"]) for count in images[1:]]
-                for phase in (
-                    ["final", *["earlier"] * (runs[0].method.pictures - 1)] if runs else ()
-                ):
-                    asked.append((images[0], job.metrics_of(runs[0], phase)))
-            for images_, metrics in (each for each in asked if each[0]):
-                for name in (name for name in metrics if name in study.metrics):
-                    count = self.images if METRICS[name].of_the_set else images_
-                    seconds += count * self.metric_seconds(name, task)
-            seconds += self.start_up if new or not job.index_file.exists() else 0
-        return seconds
+    def _scoring(self, task: str) -> float:
+        job, seconds = ScoreTask(self.plan.study, task, self.plan.shards), 0.0
+        for images, metrics in self._unscored(job):
+            for name in set(metrics) & set(self.plan.study.metrics) if images else ():
+                count = self.images if METRICS[name].of_the_set else images
+                seconds += count * self.metric_seconds(name, task)
+        return seconds + self.start_up if seconds else 0
+
+    def _unscored(self, job: ScoreTask) -> Iterator[tuple[int, list[str]]]:
+        """How many pictures still need which metrics."""
+        runs = self.plan.study.runs_on(job.task)
+        new = Counter({work.run.name: work.images for work in self.work if work.task == job.task})
+        if not job.index_file.exists():
+            new = Counter({run.name: self.images for run in runs})
+            yield self.images, job.metrics_of(None, "final")
+        # Embedding the ground truth and the target costs as much as one more prediction.
+        yield max(new.values(), default=0), ["accuracy", "fidelity"]
+        for _, (chosen, *others) in groupby(runs, key=lambda run: run.row):
+            yield sum(new[run.name] for run in others), ["accuracy"]
+            yield new[chosen.name], job.metrics_of(chosen, "final")
+            for _ in range(chosen.method.pictures - 1):
+                yield new[chosen.name], job.metrics_of(chosen, "earlier")
 
     def _metric_seconds(self, name: str, task: str) -> float:
-        """For one image. With no name, what it takes to save one."""
-        first = next(iter(self.plan.study.tasks))
-        if name != "fidelity" and task != first:
+        """For one image. Only fidelity's depends on the task."""
+        if name != "fidelity" and task != (first := next(iter(self.plan.study.tasks))):
             return self.metric_seconds(name, first)
-        if not name:
-            return self._timed(lambda: encode(self.face))
-        if METRICS[name].needs_mask:
-            return 0.0
         if METRICS[name].of_the_set:
             pfid, few = self.config.pfid, 250 if self.device.type == "cuda" else 8
             network = patch_fid.load_inception(pfid.inception, self.judges.weights, self.device)
             arguments = network, [(self.face, 0)], few, pfid.crop_size, self.device
-            return (
-                min(self._timed(lambda: patch_fid.crop_statistics(*arguments)) for _ in range(2))
-                * pfid.crops
-                / few
-            )
-        case, score = (
-            Case(self.face, self.target(task), self.judges),
-            plugins.load(METRICS[name].entry),
-        )
-        try:
-            return min(self._timed(lambda: score(case, self.face)) for _ in range(2))
-        except Unscorable:
-            return 0.0
+            return self._warm(lambda: patch_fid.crop_statistics(*arguments)) * pfid.crops / few
+        case = Case(self.face, self.target(task), self.judges)
+        if not METRICS[name].needs_mask:  # those are sums over pixels, and cost next to nothing
+            with suppress(Unscorable):
+                return self._warm(lambda: plugins.load(METRICS[name].entry)(case, self.face))
+        return 0.0
 
     def _the_rest(self) -> float:
         """Aligning, degrading and the report."""
-        results, study = self.config.results, self.plan.study
-        photos = new_photos(self.plan)
-        tasks = sum(not (results / "targets" / task).exists() for task in study.tasks)
-        degrading = self.start_up + 3 * self.images * self.metric_seconds(
-            "", next(iter(study.tasks))
-        )
-        return (
-            photos * SECONDS_TO_ALIGN + tasks * degrading + (5 * self.start_up if self.work else 0)
-        )
+        targets = self.config.results / "targets"
+        tasks = sum(not (targets / task).exists() for task in self.plan.study.tasks)
+        degrading = tasks * (self.start_up + 3 * self.images * self.saving)
+        reporting = 5 * self.start_up if self.work else 0
+        return new_photos(self.plan) * SECONDS_TO_ALIGN + degrading + reporting
+
+    def _warm(self, work: Callable[[], Any]) -> float:
+        return min(self._timed(work) for _ in range(2))
 
     def _target(self, task: str) -> Target:
         return Target.make(self.face, Composition.of(self.plan.study.tasks[task]), 0)
