@@ -8,6 +8,7 @@ are not fresh are made.
 
 import atexit
 import gc
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -159,9 +160,8 @@ class Job(Generic[T]):
         place = self.folder / path
         for file in sorted(PACKAGE.glob("*/*.html")) + sorted(PACKAGE.glob("*/*.csv")):
             self.hash_of(file)  # the templates and the published values
-        read = {str(file): stamp for file, stamp in self._stamps.items()}
-        recipe = Recipe({"settings": plain(self.settings()), "read": read}, self.code)
-        store = Store(place.parent, policy=self.policy)
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in made.files.items()}
+        store, recipe = Store(place.parent), Recipe({"files": hashes, **made.info})
         index = store.obtain({place.name: recipe}, lambda _: [(place.name, made)])
         for file in (place / RECORD, *(f.path for f in index.entries[place.name].files())):
             self.hash_of(file)
