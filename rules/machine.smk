@@ -48,7 +48,7 @@ def jobs_at_once(wildcards):
     if not workflow.local_exec:
         return 1
     if working := [] if CONFIG.device == "cpu" else cards.visible():
-        return min(len(working), int(workflow.global_resources.get("gpu") or len(working)))
+        return min(len(working), workflow.global_resources.get("gpu").value or len(working))
     return all_cores(wildcards) // compute_cores(wildcards)
 
 

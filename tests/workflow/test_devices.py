@@ -37,6 +37,15 @@ def test_cuda_without_a_working_gpu_fails_at_once_unless_no_job_needs_one(tmp_pa
     project.run("collect")
 
 
+@pytest.mark.parametrize(("limit", "at_once"), [([], 3), (["--resources", "gpu=2"], 2)])
+def test_an_estimate_shares_the_work_among_the_gpus(finished, limit, at_once):
+    finished.environment |= stand_in(finished.folder, [A100] * 3) | {
+        "CUDA_VISIBLE_DEVICES": "0,1,2"
+    }
+    finished.config["device"] = "auto"
+    assert f"running {at_once} at a time" in finished.run("estimate", *limit)
+
+
 def test_without_a_gpu_auto_says_so_once_and_uses_only_the_real_cores(finished):
     finished.environment["CUDA_VISIBLE_DEVICES"] = ""
     finished.config |= {"device": "auto", "images_per_job": 1}

@@ -76,6 +76,7 @@ class Estimate:
     def _restoring(self, work: Work) -> float:
         jobs = min(self.plan.shards, work.images)
         share = math.ceil(work.images / jobs)
+        torch.cuda.empty_cache()  # a job starts with a free card, and sizes its batch by that
         models, batch = tuned_for(self.config, work.run.method, self.device, share)
         models = self._models.setdefault(models.compile, models)
         # A step's cost follows the target's size and its mask. The other damage costs little.
