@@ -21,7 +21,14 @@ from stylemend.metrics import patch_fid
 from stylemend.metrics.case import Case, Judges, Unscorable
 from stylemend.metrics.catalogue import METRICS
 from stylemend.pipeline.plan import Plan
-from stylemend.pipeline.remaining import Work, dataset_bytes, new_photos, remaining, set_size
+from stylemend.pipeline.remaining import (
+    Work,
+    dataset_bytes,
+    new_photos,
+    new_tasks,
+    remaining,
+    set_size,
+)
 from stylemend.pipeline.restore import tuned_for
 from stylemend.pipeline.score import ScoreTask
 from stylemend.restoration.problem import Problem
@@ -141,9 +148,7 @@ class Estimate:
 
     def _the_rest(self) -> float:
         """Aligning, degrading and the report."""
-        targets = self.config.results / "targets"
-        tasks = sum(not (targets / task).exists() for task in self.plan.study.tasks)
-        degrading = tasks * (self.start_up + 3 * self.images * self.saving)
+        degrading = new_tasks(self.plan) * (self.start_up + 3 * self.images * self.saving)
         reporting = 5 * self.start_up if self.work else 0
         return new_photos(self.plan) * SECONDS_TO_ALIGN + degrading + reporting
 

@@ -50,10 +50,10 @@ def _check_disk(plan: Plan, jobs: Sequence[Job[Any]]) -> str:
         needed += sum(
             work.bytes for work in remaining(plan) if (work.run.name, work.task) in restoring
         )
-    if needed > shutil.disk_usage(plan.config.results).free:
+    if needed > (free := shutil.disk_usage(plan.config.results).free):
         # Results that were set aside may come back, which takes no space.
         needed -= sum(file.stat().st_size for file in (plan.config.results / ASIDE).rglob("*.png"))
-    if needed <= (free := shutil.disk_usage(plan.config.results).free):
+    if needed <= free:
         return ""
     return (
         f"This run will write about {needed / 1e9:.1f} GB, and {plan.config.results} has "

@@ -63,12 +63,14 @@ def new_photos(plan: Plan) -> int:
     return max(0, plan.photos - len(list(plan.config.results.glob(f"{FACES}/*"))))
 
 
+def new_tasks(plan: Plan) -> int:
+    return sum(not (plan.config.results / "targets" / task).exists() for task in plan.study.tasks)
+
+
 def dataset_bytes(plan: Plan) -> float:
     """Of the photos, faces and targets that are not there yet."""
-    study, folder = plan.study, plan.config.results
     per_photo = BYTES_PER_FLICKR_PHOTO if plan.config.dataset.source == "flickr" else 2e6
-    new_tasks = sum(not (folder / "targets" / task).exists() for task in study.tasks)
-    targets = new_tasks * set_size(plan) * BYTES_PER_PIXEL * plan.config.resolution**2
+    targets = new_tasks(plan) * set_size(plan) * BYTES_PER_PIXEL * plan.config.resolution**2
     return new_photos(plan) * per_photo + targets
 
 
