@@ -11,6 +11,7 @@ from stylemend.store.code import EDITIONS, NOT_FOLLOWED, PACKAGE, fingerprint
 
 # The rest make only lists and pages, which are quick to redo after any change.
 LISTED = (
+    "convolution",
     "degradations",
     "faces",
     "metrics",

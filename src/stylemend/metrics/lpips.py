@@ -10,6 +10,8 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stylemend.convolution import convolve
+
 # Positions of the convolutions in torchvision's VGG16. LPIPS reads the end of each block.
 BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -22,7 +24,7 @@ class ConvRelu(nn.Module):
         self.bias = nn.Buffer(bias.to(dtype))
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.conv2d(x, self.weight, self.bias, padding=1).relu_()
+        return convolve(x, self.weight, self.bias, frozen=True).relu_()
 
 
 def _inverse_length(features: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stylemend.convolution import convolve
 from stylemend.priors.base import Affine, Prior, channels_last, displaced, frozen, modulated
 
 Saved = dict[str, Any]
@@ -21,32 +22,6 @@ def _clamp(x: Tensor, limit: float | None) -> Tensor:
     return x if limit is None else F.hardtanh(x, -limit, limit)
 
 
-def _blur(x: Tensor, kernel: Tensor, padding: int) -> Tensor:
-    """Filter each channel with the separable 4x4 `kernel`."""
-    if x.is_cpu:
-        weight = kernel.to(x.dtype).repeat(x.shape[1], 1, 1, 1)
-        return F.conv2d(x, weight, padding=padding, groups=x.shape[1])
-    # cuDNN's grouped convolution would take most of a step; shifted sums fuse with what follows.
-    x, taps = F.pad(x, [padding] * 4), (kernel.sum(0) / kernel.sum().sqrt()).to(x.dtype)
-    for axis in (3, 2):
-        a, b, c, d = (x.narrow(axis, i, x.shape[axis] - 3) for i in range(4))
-        x = (a + d) * taps[0] + (b + c) * taps[1]
-    return x
-
-
-class Blur(torch.autograd.Function):
-    """The filter is symmetric, so its gradient is the same filter with wider padding."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, kernel: Tensor) -> Tensor:
-        ctx.save_for_backward(kernel)
-        return _blur(x, kernel, padding=1)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _blur(gradient, ctx.saved_tensors[0], padding=2), None
-
-
 class StyledConv(nn.Module):
     """A demodulated 3x3 convolution, which may double the side, then noise, bias, leaky ReLU."""
 
@@ -54,14 +29,14 @@ class StyledConv(nn.Module):
         super().__init__()
         weight = saved["weight"]
         self.affine = _affine(saved["affine"])
-        self.upsamples = saved["up"] == 2
         self.limit = saved["conv_clamp"]
         self.energy = frozen(weight.square().sum((2, 3)))
-        if self.upsamples:  # laid out for the transposed convolution
+        if saved["up"] == 2:  # laid out for the transposed convolution
             self.weight = frozen(channels_last(weight.transpose(0, 1)).transpose(0, 1))
             self.blur = frozen(4 * saved["resample_filter"])
         else:
             self.weight = frozen(channels_last(weight))
+            self.register_buffer("blur", None)
         # Leaky ReLU commutes with its gain, so the gain moves into the terms before it.
         self.gain = saved["act_gain"]
         self.bias = frozen(saved["bias"][:, None, None] * self.gain)
@@ -70,15 +45,11 @@ class StyledConv(nn.Module):
         self.noise_strength = frozen(saved.get("noise_strength", torch.zeros(())) * self.gain)
 
     def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
-        if self.upsamples:
-            return F.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
-        return F.conv2d(x, weight, padding=1)
+        return convolve(x, weight, blur=self.blur, frozen=weight is self.weight)
 
     def forward(self, x: Tensor, w: Tensor, noise: Tensor) -> Tensor:
         style = self.affine(w[:, : len(self.weight)])
         x = modulated(self._convolve, x, self.weight, style)
-        if self.upsamples:
-            x = Blur.apply(x, self.blur)
         scale = ((style.square() * self.energy).sum(2) + 1e-8).rsqrt() * self.gain
         x = torch.addcmul(self.bias.to(x.dtype), x, scale[:, :, None, None].to(x.dtype))
         x = x.add_((noise * self.noise_strength).to(x.dtype))

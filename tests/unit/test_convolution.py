@@ -1,0 +1,72 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stylemend import convolution
+from stylemend.convolution import convolve
+from stylemend.convolution.operators import Winograd
+
+TAPS = torch.tensor([1.0, 3, 3, 1]) / 4
+BLUR = TAPS.outer(TAPS)
+sides = st.sampled_from([2, 4, 6, 16, 18, 72])  # either tile, and more than one strip
+
+
+def normal(*shape, seed=0):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
+
+
+def with_gradients(function, x, weight):
+    x, weight = x.requires_grad_(), weight.requires_grad_()
+    y = function(x, weight)
+    return y, *torch.autograd.grad(y, (x, weight), normal(*y.shape, seed=2).to(y.dtype))
+
+
+@given(st.integers(1, 3), st.integers(1, 40), st.integers(1, 40), sides, sides, st.booleans())
+def test_winograd_and_its_gradients_are_the_ordinary_ones(batch, inputs, outputs, h, w, upsamples):
+    x, weight = normal(batch, inputs, h, w), normal(outputs, inputs, 3, 3, seed=1)
+    blur = BLUR if upsamples else None
+    exact = with_gradients(lambda x, w: convolve(x, w, blur=blur), x.double(), weight.double())
+    ours = with_gradients(lambda x, w: Winograd.apply(x, w, blur, False), x, weight)
+    for actual, expected in zip(ours, exact, strict=True):
+        assert (actual - expected).norm() < 2e-5 * expected.norm()
+
+
+def test_an_image_that_is_not_finite_leaves_its_batch_alone():
+    x, weight = normal(3, 8, 16, 16), normal(8, 8, 3, 3)
+    x[1] = torch.nan
+    for blur in (None, BLUR):
+        assert Winograd.apply(x, weight, blur, False)[::2].isfinite().all()
+
+
+def test_frozen_weights_are_told_apart_and_others_are_read_anew():
+    x, both = normal(1, 8, 8, 8), normal(2, 8, 8, 3, 3)
+    for weight in both:
+        torch.testing.assert_close(Winograd.apply(x, weight, None, True), convolve(x, weight))
+    torch.testing.assert_close(Winograd.apply(x, weight.neg_(), None, False), convolve(x, weight))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "chosen"),
+    [
+        ((1, 64, 16, 16), torch.float32, True),
+        ((1, 64, 16, 16), torch.bfloat16, False),
+        ((1, 64, 16, 15), torch.float32, False),
+        ((1, 64, 8, 8), torch.float32, False),
+        ((1, 3, 16, 16), torch.float32, False),
+    ],
+)
+def test_winograd_is_chosen_only_where_it_pays(monkeypatch, shape, dtype, chosen):
+    monkeypatch.setattr(convolution, "WINOGRAD_PAYS", True)
+    x, weight = normal(*shape).to(dtype), normal(64, shape[1], 3, 3).to(dtype)
+    y = convolve(x.requires_grad_(), weight)
+    assert ("Winograd" in y.grad_fn.name()) == chosen
+
+
+def test_the_operators_tell_the_compiler_the_truth():
+    x, weight, dy = normal(2, 8, 4, 4), normal(6, 8, 3, 3), normal(2, 6, 8, 8)
+    checks = ("test_schema", "test_faketensor")
+    ops = torch.ops.stylemend
+    for op, images in ((ops.winograd, (x,)), (ops.winograd_gradients, (dy, x))):
+        passed = torch.library.opcheck(op, (*images, weight, BLUR, False), test_utils=checks)
+        assert set(passed.values()) == {"SUCCESS"}
