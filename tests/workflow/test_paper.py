@@ -9,7 +9,7 @@ import yaml
 from helpers import ROOT
 from project import Project
 
-from stylemend.weights.register import REGISTER
+from stylemend.weights.register import REGISTER, locate
 
 PAPER = ROOT / "configs" / "paper.yaml"
 FIGURES = "dataset levels methods phases sweeps ablations ddrm errors composed crops split losses"
@@ -39,7 +39,7 @@ def test_a_miniature_of_the_paper_builds_every_table_and_figure(
     paper, folder = yaml.safe_load(PAPER.read_text()), tmp_path / "weights"
     folder.mkdir()
     for name in ("vgg16", "inception-torchvision"):
-        (folder / REGISTER[name].file).symlink_to(weights / REGISTER[name].file)
+        (folder / locate(name, weights).name).symlink_to(locate(name, weights))
     made_up = {"mu_prisparam": np.zeros(36), "cov_prisparam": np.eye(36)}
     scipy.io.savemat(folder / REGISTER["niqe"].file, made_up)
     project = Project(

@@ -12,7 +12,7 @@ from typing import Any
 from stylemend.config.loading import refuse
 from stylemend.files import digest
 from stylemend.pipeline.job import Job
-from stylemend.weights.register import REGISTER, check_reach, fetch
+from stylemend.weights.register import REGISTER, check_reach, fetch, whole_hash
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class FetchWeights(Job[Receipt]):
             check_reach(name, self.weights_folder)
 
     def work(self) -> Receipt:
-        hashes = [self.hash_of(file) for file in self._files()]
+        hashes = [whole_hash(self.hash_of(file)) for file in self._files()]
         return Receipt(hashes[0] if len(hashes) == 1 else digest(hashes))
 
     def _files(self) -> list[Path]:

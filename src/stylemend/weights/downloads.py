@@ -1,6 +1,7 @@
 """Places that pretrained files come from. Each writes one file, or raises `OSError`."""
 
 import bz2
+import json
 import os
 import shutil
 import subprocess
@@ -36,6 +37,7 @@ class Busy(OSError):
 @dataclass(frozen=True)
 class Url(Source):
     url: str
+    first_bytes: int | None = None  # of a safetensors file whose later tensors are not needed
 
     @property
     def address(self) -> str:
@@ -67,9 +69,11 @@ class Url(Source):
         try:
             if self.url.endswith(".bz2"):
                 destination.write_bytes(bz2.decompress(partial.read_bytes()))
+            elif self.first_bytes:
+                destination.write_bytes(_whole_tensors(partial.read_bytes()[: self.first_bytes]))
             else:
                 partial.replace(destination)
-        except ValueError as error:
+        except (ValueError, KeyError, TypeError) as error:
             raise OSError(str(error)) from None
         finally:
             for file in (partial, partial.with_suffix(".version")):
@@ -85,6 +89,8 @@ class Url(Source):
             version.write_text(reply.headers.get("ETag") or reply.headers.get("Last-Modified", ""))
             for chunk in reply.iter_content(1 << 16):
                 file.write(chunk)
+                if self.first_bytes and file.tell() >= self.first_bytes:
+                    break
 
     def _ask(self, headers: dict[str, str]) -> requests.Response:
         headers = headers | {"Accept-Encoding": "identity"}  # or ranges would count other bytes
@@ -96,6 +102,19 @@ class Url(Source):
         if reply.headers.get("Content-Type", "").startswith("text/html"):
             raise OSError("the server sent a web page instead of the file")
         return reply
+
+
+def _whole_tensors(start: bytes) -> bytes:
+    """The start of a safetensors file, with a header that lists only the tensors in it."""
+    end = 8 + int.from_bytes(start[:8], "little")
+    header = {
+        name: tensor
+        for name, tensor in json.loads(start[8:end]).items()
+        if name != "__metadata__" and end + tensor["data_offsets"][1] <= len(start)
+    }
+    return (
+        start[:8] + json.dumps(header, separators=(",", ":")).encode().ljust(end - 8) + start[end:]
+    )
 
 
 def _size(path: Path) -> int:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import requests
@@ -20,6 +21,7 @@ class Weights:
     sources: tuple[Source, ...]  # of the same bytes, tried in order
     licence: str
     sha256: str = ""  # empty where the makers publish none
+    part: "Weights | None" = None  # all that we use of it, which is downloaded in its place
 
 
 def _hub(repository: str, file: str) -> tuple[Source, ...]:
@@ -40,6 +42,7 @@ _IMAGENET = "BSD-3-Clause; trained on ImageNet, whose terms are non-commercial"
 _LANDMARKS = "shape_predictor_68_face_landmarks.dat"
 _FID, _NIQE = "pt_inception-2015-12-05-6726825d.pth", "niqe_modelparameters.mat"
 _PYIQA = "chaofengc/IQA-PyTorch-Weights"
+_VGG = f"{HUB}/timm/vgg16.tv_in1k/resolve/main/model.safetensors"
 _DDPM = "google/ddpm-celebahq-256"
 
 REGISTER = {
@@ -55,9 +58,15 @@ REGISTER = {
     "afhqwild": _nvidia("afhqwild.pkl"),
     "vgg16": Weights(
         "vgg16.tv_in1k.safetensors",
-        _hub("timm/vgg16.tv_in1k", "model.safetensors"),
+        (Url(_VGG),),
         _IMAGENET,
         "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+        Weights(
+            "vgg16.tv_in1k.features.safetensors",
+            (Url(_VGG, first_bytes=58_861_562),),
+            _IMAGENET,
+            "7e2c7b6e1de0017488fc4598d76cccaca15b998223c76493d2cebeea439b33f2",
+        ),
     ),
     "inception-torchvision": Weights(
         "inception_v3.tv_in1k.safetensors",
@@ -125,21 +134,22 @@ def exit_file(folder: Path, side: int) -> Path:
 
 def locate(name: str, folder: Path) -> Path:
     """The file's path, without downloading: compute nodes may have no network."""
-    path = folder / REGISTER[name].file
+    path = folder / _wanted(name, folder).file
     if not path.is_file():
-        raise InputError(f"The weights '{name}' are missing. {_by_hand(name, path)}")
+        raise InputError(f"The weights '{name}' are missing. {_by_hand(name, folder)}")
     return path
 
 
 def fetch(name: str, folder: Path) -> Path:
     """The verified file's path, after downloading it if need be."""
-    weights = REGISTER[name]
+    weights = _wanted(name, folder)
     path = folder / weights.file
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{path}.lock"):  # the kernel releases it if we are killed
             if not path.exists():
-                _download(name, path)
+                log.info("Downloading %s to %s", path.name, path.parent)
+                _from_any_source(name, folder, partial(_download, path, weights.sha256))
                 return path
     if not file_digest(path).startswith(weights.sha256):
         raise InputError(
@@ -151,34 +161,43 @@ def fetch(name: str, folder: Path) -> Path:
 
 def check_reach(name: str, folder: Path) -> None:
     """Fail now if the file is missing and none of its sources answers."""
-    if not (path := folder / REGISTER[name].file).exists():
-        _from_any_source(name, path, lambda source: source.check())
+    if not (folder / _wanted(name, folder).file).exists():
+        _from_any_source(name, folder, lambda source: source.check())
 
 
-def _download(name: str, path: Path) -> None:
-    def download(source: Source) -> None:
-        with atomic(path, locked=True) as scratch:
-            source.download(scratch)
-            if not file_digest(scratch).startswith(REGISTER[name].sha256):
-                raise OSError("the download has the wrong SHA-256")
-
-    log.info("Downloading %s to %s", path.name, path.parent)
-    _from_any_source(name, path, download)
+def whole_hash(sha256: str) -> str:
+    """A part gives the results of its whole file, so they record that file's hash."""
+    wholes = {w.part.sha256: w.sha256 for w in REGISTER.values() if w.part}
+    return wholes.get(sha256, sha256)
 
 
-def _from_any_source(name: str, path: Path, use: Callable[[Source], None]) -> None:
+def _wanted(name: str, folder: Path) -> Weights:
+    """The part that we use, unless only the whole file is there."""
+    whole = REGISTER[name]
+    present = (each for each in (whole.part, whole) if each and (folder / each.file).exists())
+    return next(present, whole.part or whole)
+
+
+def _download(path: Path, sha256: str, source: Source) -> None:
+    with atomic(path, locked=True) as scratch:
+        source.download(scratch)
+        if not file_digest(scratch).startswith(sha256):
+            raise OSError("the download has the wrong SHA-256")
+
+
+def _from_any_source(name: str, folder: Path, use: Callable[[Source], None]) -> None:
     causes = []
-    for source in REGISTER[name].sources:
+    for source in _wanted(name, folder).sources:
         try:
             return use(source)
         except OSError as error:
             cause = "no connection" if isinstance(error, requests.ConnectionError) else error
             causes.append(f"\n  {source}: {cause}")
-    raise InputError(f"Cannot download '{name}'. {_by_hand(name, path)}{''.join(causes)}")
+    raise InputError(f"Cannot download '{name}'. {_by_hand(name, folder)}{''.join(causes)}")
 
 
-def _by_hand(name: str, path: Path) -> str:
-    sources = " or ".join(map(str, REGISTER[name].sources))
+def _by_hand(name: str, folder: Path) -> str:
+    path, sources = folder / REGISTER[name].file, " or ".join(map(str, REGISTER[name].sources))
     return (
         f"Run the `weights` stage on a machine with network, or get {path.name} from {sources} "
         f"and save it as {path}."

@@ -2,11 +2,13 @@ import bz2
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+import safetensors.numpy
 from helpers import ROOT, serve
 
 from stylemend.errors import InputError
-from stylemend.files import digest
+from stylemend.files import digest, file_digest
 from stylemend.priors.early_exit import load_head
 from stylemend.weights import downloads
 from stylemend.weights import register as weights
@@ -71,6 +73,24 @@ def test_a_file_put_there_by_hand_is_verified_and_never_deleted(offer, tmp_path)
     with pytest.raises(InputError, match="damaged or another file"):
         weights.fetch("test", tmp_path)
     assert (tmp_path / "w.bin").read_bytes() == b"something else" and not asked
+
+
+def test_only_the_part_in_use_is_downloaded_and_the_whole_serves_too(tmp_path, monkeypatch):
+    tensors = {"a.used": np.arange(9.0), "b.unused": np.ones(1_000_000)}
+    content = safetensors.numpy.save(tensors, {"format": "pt"})
+    with serve(lambda path: (200, {}, content[:200_000])) as url:  # the rest is never missed
+        part = weights.Weights("part", (Url(url, first_bytes=len(content) - 8_000_000),), "")
+        monkeypatch.setitem(weights.REGISTER, "test", weights.Weights("whole", (), "", "", part))
+        found = safetensors.numpy.load_file(weights.fetch("test", tmp_path))
+    assert list(found) == ["a.used"] and found["a.used"].tolist() == list(range(9))
+    (tmp_path / "part").unlink()
+    (tmp_path / "whole").write_bytes(content)
+    assert weights.fetch("test", tmp_path) == weights.locate("test", tmp_path) == tmp_path / "whole"
+
+
+def test_vggs_part_is_recorded_as_the_whole_file():
+    found = file_digest(weights.fetch("vgg16", weights.weights_folder()))
+    assert weights.whole_hash(found) == weights.REGISTER["vgg16"].sha256
 
 
 def test_the_docs_list_every_file():
