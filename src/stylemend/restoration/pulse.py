@@ -1,12 +1,18 @@
 """`pulse`: PULSE (Menon et al., CVPR 2020), as the paper's supplement adapts it."""
 
+import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional as F
 
+from stylemend.files import digest, write_bytes
 from stylemend.priors import Prior
 from stylemend.restoration.methods import Pulse
 from stylemend.restoration.optimiser import Adam
@@ -26,7 +32,7 @@ def restore(
 ) -> Iterator[Phase]:
     """Search the spheres where Gaussian latents and noise lie for an image that fits the target."""
     prior, draws = problem.models.prior, problem.draws
-    mean, deviation = gaussian_fit(prior)
+    mean, deviation = kept_gaussian_fit(prior, problem.models.weights)
     u = draws.normal(len(prior.rows), len(mean))
     maps, variables = None, [u]
     if noise == "optimised":
@@ -77,6 +83,21 @@ def _length(variable: Tensor) -> Tensor:
 
 
 @lru_cache(1)
+def kept_gaussian_fit(prior: Prior, folder: Path) -> tuple[Tensor, Tensor]:
+    """The fit takes a minute of a core, so on a CPU it is kept beside the weights."""
+    if not prior.mean_w.is_cpu:
+        return gaussian_fit(prior)
+    mapping = hashlib.sha256(save(prior.mapping.state_dict())).hexdigest()
+    path = folder / f"pulse-fit-{digest(mapping, FIT_SAMPLES, FIT_CHUNK)[:16]}.safetensors"
+    with suppress(OSError, SafetensorError, KeyError):
+        kept = load_file(path)
+        return kept["mean"], kept["deviation"]
+    mean, deviation = gaussian_fit(prior)
+    with suppress(OSError):  # the folder may be read-only
+        write_bytes(path, save({"mean": mean, "deviation": deviation}))
+    return mean, deviation
+
+
 def gaussian_fit(prior: Prior) -> tuple[Tensor, Tensor]:
     """Mean and deviation of w before the mapping's last leaky ReLU."""
     rng = torch.Generator(prior.mean_w.device).manual_seed(0)
