@@ -12,6 +12,6 @@ with (
     logged(Path(snakemake.log[0]), "estimate", quiet=True),
     devices.claim(study.config.device, snakemake.resources.gpu) as device,
 ):
-    estimate = Estimate(Plan(study), device, start_up=time.process_time())
-    lines = estimate.lines(snakemake.params.at_once)
+    estimate = Estimate(Plan(study), device, time.process_time(), snakemake.params.at_once)
+    lines = estimate.lines()
     Path(snakemake.log.table).write_text("\n".join(lines) + "\n")

@@ -1,5 +1,6 @@
 """A change recomputes what depends on it, and nothing else."""
 
+import json
 import os
 import shutil
 
@@ -203,3 +204,22 @@ def test_more_jobs_for_the_same_images_recompute_nothing(finished, undisturbed):
     assert finished.recomputed("metrics", quick=True) == []
     assert (finished.results / "restored/robust/NP/1.json").exists()
     assert finished.scores().equals(undisturbed.scores())
+
+
+def test_a_grid_shares_its_search_for_a_start_while_all_else_is_equal(finished):
+    def record(run):
+        return finished.results / f"restored/lbrgm@{run}/NP/0.png/record.json"
+
+    def start_of(run, grid, candidates=3):
+        finished.config["lbrgm"] = {"steps": 1, "candidates": candidates, "grid": grid}
+        finished.quick_run("restore")
+        return json.loads(record(run).read_text())["info"]["memo"]["start"]
+
+    finished.config["methods"] = ["lbrgm"]
+    best = start_of("0_0", [[0, 0]])
+    other = 2 if best < 2 else 1  # which no search would choose
+    record("0_0").write_text(
+        record("0_0").read_text().replace(f'"start": {best}', f'"start": {other}')
+    )
+    assert start_of("1_1", [[0, 0], [1, 1]]) == other
+    assert start_of("2_2", [[2, 2], [0, 0]], candidates=1) == 0

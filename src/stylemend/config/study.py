@@ -72,6 +72,10 @@ class Study:
     def runs_on(self, task: str) -> list[Run]:
         return [run for run in self.runs.values() if task in run.tasks]
 
+    def grid_of(self, run: Run) -> list[Run]:
+        """The runs of its row, itself included."""
+        return [other for other in self.runs.values() if other.row == run.row]
+
     def _known_tasks(self) -> dict[str, Task]:
         known = PAPER_TASKS | linear_tasks(
             self.config.gaussian_sigmas, self.config.uncropping_share

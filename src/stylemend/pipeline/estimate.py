@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -40,8 +41,9 @@ SECONDS_TO_ALIGN = 1.5  # a photo, on one core
 
 
 class Estimate:
-    def __init__(self, plan: Plan, device: torch.device, start_up: float) -> None:
-        """`start_up` is what this job took to import its libraries, as each other job will."""
+    def __init__(self, plan: Plan, device: torch.device, start_up: float, at_once: int) -> None:
+        """This job took `start_up` to import, as each other will. `at_once` jobs share the work."""
+        self.at_once = at_once
         self.plan, self.config, self.device, self.start_up = plan, plan.config, device, start_up
         self.images, self.work = set_size(plan), remaining(plan)
         self.face = resize(
@@ -53,8 +55,8 @@ class Estimate:
         self._batches: dict[Any, tuple[float, float]] = {}
         self._models: dict[bool, Any] = {}
 
-    def lines(self, at_once: int) -> list[str]:
-        """`at_once` is how many jobs share the work."""
+    def lines(self) -> list[str]:
+        at_once = self.at_once
         seconds, sizes, counts = (
             defaultdict[str, float](float),
             defaultdict[str, float](float),
@@ -88,10 +90,14 @@ class Estimate:
         models = self._models.setdefault(models.compile, models)
         # A step's cost follows the target's size and its mask. The other damage costs little.
         target = self.target(work.task)
-        key = (work.run.row, target.pixels.shape, "mask" in target.drawn, batch, models.compile)
+        run = work.run
+        if run not in self.plan.study.grid_of(run)[: self.at_once]:  # those start with no memo
+            run = replace(run, method=run.method.given_memos())
+        shape = (target.pixels.shape, "mask" in target.drawn, run.method.total_steps())
+        key = (run.row, *shape, batch, models.compile)
         if key not in self._batches:
             problem = Problem.of([target] * batch, range(batch), models)
-            self._batches[key] = self._time_batch(work.run, problem)
+            self._batches[key] = self._time_batch(run, problem)
         each, set_up = self._batches[key]
         batches = jobs * math.ceil(share / batch) if models.compile else work.images / batch
         saving = work.images * work.run.method.pictures * self.saving

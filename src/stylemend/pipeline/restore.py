@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from stylemend import __version__
 from stylemend.config.schema import Config
-from stylemend.files import file_digest, seed_from
+from stylemend.files import digest, file_digest, seed_from
 from stylemend.images import encode
 from stylemend.logs import Progress, log
 from stylemend.pipeline import format1, own_code
@@ -107,11 +107,13 @@ class RestoreImages(Shard):
 
         models, batch_size = tuned_for(self.config, self.method, self.device, len(names))
         log.info("%d images to restore on %s", len(names), _device_name(models))
+        self.memos = {name: self._memo(name) for name in names}
         requests = (
             Request(
                 name,
                 self.source.load(self.targets[name]),
                 seed_from(self.config.seed, name, self.task, "restore"),
+                self.memos[name],
             )
             for name in names
         )
@@ -129,6 +131,26 @@ class RestoreImages(Shard):
             yield from zip((outcome.name for outcome in outcomes), made, strict=True)
             done, steps = done + len(outcomes), count(1)
             progress.update(done, "restoring")
+
+    def _memo(self, name: str) -> dict[str, Any]:
+        """What another point of the grid has found out about this image, if one has."""
+        for run in self.study.grid_of(self.the_run):
+            entry = Store(self.folder / "restored" / run.name / self.task).peek(name)
+            if entry and run != self.the_run and entry.info.get("memo_for") == self._memo_key(name):
+                return dict(entry.info["memo"])
+        return {}
+
+    def _memo_key(self, name: str) -> str:
+        """All that the result depends on but the grid. Each kind of device draws its own noise."""
+        settings = {k: v for k, v in self.how["settings"].items() if k not in self.method.swept}
+        target = self.targets[name]
+        return digest(
+            self.how | {"settings": settings},
+            target.key,
+            target.hashes,
+            self.code,
+            self.device.type,
+        )
 
     def _made(self, outcome: "Outcome", models: "Models") -> Made | str:
         import torch
@@ -158,6 +180,8 @@ class RestoreImages(Shard):
                 "compiled": models.compile,
             },
         }
+        if memo := self.memos[outcome.name]:
+            info |= {"memo": memo, "memo_for": self._memo_key(outcome.name)}
         return Made(files, info)
 
 

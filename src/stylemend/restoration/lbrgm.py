@@ -67,10 +67,20 @@ def prior_term(
 
 @torch.no_grad()
 def best_start(problem: Problem, candidates: int, cost: Callable[[Tensor], Tensor]) -> Tensor:
-    """For each image, the cheapest of its own random z."""
+    """For each image, the cheapest of its own random z. It is the same all over the grid."""
     zs = problem.draws.normal(candidates, problem.models.prior.z_size)
-    costs = []
-    for number, z in enumerate(zs.unbind(1), 1):
-        costs.append(cost(z))
-        problem.report("start", number, candidates)
-    return zs[torch.arange(len(zs)), torch.stack(costs, 1).argmin(1)]
+    if problem.memos and all("start" in memo for memo in problem.memos):
+        best = [memo["start"] for memo in problem.memos]
+        # Draw the noise that the search would have, so that the steps after it get the same.
+        blank = problem.target.new_zeros(len(zs), 3, problem.resolution, problem.resolution)
+        for _ in range(candidates):
+            problem.degrade(blank)
+    else:
+        costs = []
+        for number, z in enumerate(zs.unbind(1), 1):
+            costs.append(cost(z))
+            problem.report("start", number, candidates)
+        best = torch.stack(costs, 1).argmin(1).tolist()
+    for memo, number in zip(problem.memos, best, strict=False):
+        memo["start"] = number
+    return zs[range(len(zs)), best]

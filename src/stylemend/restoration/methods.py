@@ -60,6 +60,10 @@ class Method:
         changes: Any = {"steps": min(steps, self.total_steps())} if self.total_steps() else {}
         return replace(self, **changes)
 
+    def given_memos(self) -> "Method":
+        """One that costs what this one does once another point of its grid has run."""
+        return self
+
     def smallest_fair_target(self) -> int:
         """The side under which the method loses a part of itself that its rivals keep."""
         return 0
@@ -122,6 +126,9 @@ class Lbrgm(Method):
 
     def total_steps(self) -> int:
         return self.steps + self.candidates
+
+    def given_memos(self) -> Method:
+        return replace(self, candidates=1)
 
     def shortened(self, steps: int) -> Method:
         share = min(1, 2 * steps / self.steps)

@@ -53,6 +53,8 @@ class Problem:
     draws: Draws
     models: Models
     report: Report = quietly
+    # For each image, plain data that one point of a method's grid leaves for the others.
+    memos: Sequence[dict[str, Any]] = ()
 
     @classmethod
     def of(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -38,6 +38,7 @@ class Request(NamedTuple):
     name: str
     target: Target
     seed: int
+    memo: dict[str, Any]  # the method may read it and add to it
 
 
 @dataclass
@@ -78,10 +79,11 @@ def _outcomes(
     method: Method, batch: list[Request], models: Models, report: Report
 ) -> list[Outcome] | None:
     """None if the batch does not fit in memory."""
-    names, targets, seeds = zip(*batch, strict=True)
+    names, targets, seeds, memos = zip(*batch, strict=True)
     outcomes = [Outcome(name, len(batch)) for name in names]
     try:
-        for phase in solve(method, Problem.of(targets, seeds, models, report)):
+        problem = replace(Problem.of(targets, seeds, models, report), memos=memos)
+        for phase in solve(method, problem):
             for i, (outcome, picture) in enumerate(
                 zip(outcomes, to_images(phase.images), strict=True)
             ):

@@ -1,4 +1,6 @@
+import copy
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -39,6 +41,20 @@ def test_pulse_fits_w_before_its_activation(tiny):
     torch.testing.assert_close(deviation, before.std(0), rtol=0.03, atol=0)
 
 
+def test_pulse_keeps_each_priors_fit_and_redoes_a_damaged_one(tiny, tmp_path, monkeypatch):
+    fits, kept, other = [], pulse.kept_gaussian_fit.__wrapped__, copy.deepcopy(tiny.prior)
+    other.mapping[0].bias += 1
+    monkeypatch.setattr(
+        pulse, "gaussian_fit", lambda p: fits.append(p) or (torch.rand(2), torch.rand(2))
+    )
+    first = kept(tiny.prior, tmp_path)
+    (file,) = tmp_path.iterdir()
+    assert all(map(torch.equal, first, kept(tiny.prior, tmp_path)))
+    file.write_bytes(b"cut")
+    kept(tiny.prior, tmp_path), kept(other, tmp_path), kept(other, file / "not a folder")
+    assert fits == [tiny.prior, tiny.prior, other, other]
+
+
 def test_pulse_descends_on_its_spheres(tiny):
     (phase,) = pulse.restore(make_problem("upsampling-XS", tiny), steps=20)
     torch.testing.assert_close(phase.latent.norm(dim=2), Draws([0]).normal(10, 32).norm(dim=2))
@@ -56,6 +72,17 @@ def test_lbrgm_terms():
 def test_lbrgm_starts_from_each_images_best_candidate(tiny):
     best = lbrgm.best_start(make_problem("NP", tiny, [1, 2]), 9, cost=lambda z: z[:, 0])
     assert torch.equal(best[:, 0], Draws([1, 2]).normal(9, 32)[..., 0].amin(1))
+
+
+def test_lbrgm_gives_the_same_without_a_search_once_it_knows_its_starts(tiny):
+    memos, results = [{}, {}], []
+    for searches in (True, False):
+        reported = []
+        problem = make_problem("NP", tiny, [1, 2])
+        problem = replace(problem, memos=memos, report=lambda *step, to=reported: to.append(step))
+        results += lbrgm.restore(problem, steps=2, candidates=3)
+        assert (("start", 1, 3) in reported) == searches
+    assert torch.equal(results[0].images, results[1].images)
 
 
 def test_lbrgm_descends(tiny):

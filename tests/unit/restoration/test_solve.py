@@ -23,7 +23,7 @@ RESTORE = robust.restore
 @pytest.fixture
 def run(tiny):
     def run():
-        requests = [Request(str(n), target, n) for n, target in enumerate(TARGETS)]
+        requests = [Request(str(n), target, n, {}) for n, target in enumerate(TARGETS)]
         batches = solve_in_batches(Robust(steps=1), requests, tiny, 2, quietly)
         return [outcome for batch in batches for outcome in batch]
 
