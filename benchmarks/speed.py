@@ -2,7 +2,8 @@
 
 Each side runs in a process of its own. A few steps of each phase are timed and scaled to the
 paper's 150; what a batch costs besides its steps is included, and the first run's warm-up and
-compilation are shown apart. Needs no download and no installation.
+compilation are shown apart. `other_costs.py` then times the rest of a study. Needs no download and
+no installation.
 """
 
 import argparse
@@ -12,11 +13,8 @@ import platform
 import resource
 import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -25,50 +23,25 @@ sys.path.insert(
 )  # a bare CUDA image has only the checkout
 
 import numpy as np
+import other_costs
 import random_weights
 import torch
+from random_problems import RandomModels, make_problem
 from torch.utils.flop_counter import FlopCounterMode
 
-from stylemend.degradations.composition import Composition
-from stylemend.degradations.target import Target
 from stylemend.degradations.tasks import PAPER_TASKS
 from stylemend.devices import tuned
-from stylemend.images import resize
-from stylemend.metrics.lpips import Lpips
-from stylemend.priors.stylegan2 import StyleGan2
 from stylemend.restoration import acceleration
 from stylemend.restoration.methods import Robust
 from stylemend.restoration.models import Models
-from stylemend.restoration.problem import Problem
 from stylemend.restoration.solve import solve
+from stylemend.restoration.trial import now
 
 TASKS = ["upsampling-M", "denoising-M", "deartifacting-M", "inpainting-M", "UNAP"]
 PAPER_STEPS = 150
 UNTIMED_STEPS = acceleration.WARM_UP_STEPS + 1  # counted as the phase's set-up
 
 Result = dict[str, Any]
-
-
-class RandomModels(Models):
-    def load_prior(self) -> StyleGan2:
-        return StyleGan2(random_weights.stylegan2(self.resolution))
-
-    def load_lpips(self) -> Lpips:
-        return Lpips(*random_weights.vgg16(), self.dtype)
-
-
-def make_problem(task: str, models: Models, batch: int) -> Problem:
-    rng, degradation = np.random.default_rng(0), Composition.of(PAPER_TASKS[task])
-    images = rng.integers(256, size=(batch, 32, 32, 3), dtype=np.uint8)
-    seeds, side = range(batch), models.resolution
-    targets = [Target.make(resize(images[seed], side), degradation, seed) for seed in seeds]
-    return Problem.of(targets, seeds, models)
-
-
-def now(device: torch.device) -> float:
-    if device.type == "cuda":
-        torch.cuda.synchronize()
-    return time.perf_counter()
 
 
 def peak_gb(device: torch.device) -> float:
@@ -159,9 +132,8 @@ def device_name(device: str) -> str:
 
 
 def compare(options: argparse.Namespace) -> Result:
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        theirs = pool.submit(time_baseline, options).result()
-        ours = pool.submit(time_ours, options).result()
+    theirs = other_costs.in_new_process(time_baseline, options)
+    ours = other_costs.in_new_process(time_ours, options)
     speedups = {
         task: theirs["tasks"][task]["seconds_per_image"] / ours["tasks"][task]["seconds_per_image"]
         for task in options.tasks
@@ -191,7 +163,7 @@ def show(result: Result) -> None:
             print(f"{label:17}{side:9}{image:9.1f}    {steps}{warm_up:11.1f}")
     for side in ("baseline", "ours"):
         print(f"peak memory, {side}: {result[side]['peak_memory_gb']:.1f} GB")
-    print(f"geometric mean speed-up: {result['geomean_speedup']:.2f}x")
+    print(f"geometric mean speed-up: {result['geomean_speedup']:.2f}x\n")
 
 
 def main() -> None:
@@ -203,16 +175,22 @@ def main() -> None:
     parser.add_argument("--batch", type=int, help="default: what a job would choose")
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "bfloat16"])
     parser.add_argument("--compile", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--only", choices=["robust", "others"], help="leave out the other half")
+    parser.add_argument("--sides", type=int, nargs="+", default=[128, 1024], help="for the others")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     options = parser.parse_args()
     options.device = options.device or ("cuda" if torch.cuda.is_available() else "cpu")
     options.resolution = options.resolution or {"cuda": 1024, "cpu": 256}[options.device]
     options.steps = options.steps or {"cuda": 15, "cpu": 4}[options.device]
-    result = compare(options)
+    result = {} if options.only == "others" else compare(options)
+    if result and not options.json:
+        show(result)
+    if options.only != "robust":
+        result["others"] = other_costs.measure(options)
+        if not options.json:
+            other_costs.show(result["others"])
     if options.json:
         print(json.dumps(result))
-    else:
-        show(result)
 
 
 if __name__ == "__main__":
