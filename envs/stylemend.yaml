@@ -12,6 +12,7 @@ dependencies:
       - Jinja2==3.1.6
       - lpips==0.1.4
       - matplotlib==3.11.2
+      - numba==0.68.1
       - numpy==2.4.6
       - opencv-python-headless==5.1.0.95
       - pandas==3.1.2
@@ -22,5 +23,6 @@ dependencies:
       - requests==2.34.2
       - safetensors==0.8.0
       - scikit-image==0.26.0
+      - scipy==1.17.1
       - torch==2.14.1
       - torchvision==0.29.1
