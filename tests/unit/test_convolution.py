@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from stylemend import convolution
 from stylemend.convolution import convolve
 from stylemend.convolution.operators import Winograd
+from stylemend.convolution.packed import Packed
 
 TAPS = torch.tensor([1.0, 3, 3, 1]) / 4
 BLUR = TAPS.outer(TAPS)
@@ -30,6 +31,24 @@ def test_winograd_and_its_gradients_are_the_ordinary_ones(batch, inputs, outputs
     ours = with_gradients(lambda x, w: Winograd.apply(x, w, blur, False), x, weight)
     for actual, expected in zip(ours, exact, strict=True):
         assert (actual - expected).norm() < 2e-5 * expected.norm()
+
+
+@given(
+    st.integers(1, 3),
+    st.integers(1, 40),
+    st.integers(1, 40),
+    st.integers(1, 9),
+    st.sampled_from([1, 3]),
+)
+def test_a_packed_weight_gives_the_ordinary_convolution_at_any_size(
+    batch, inputs, outputs, side, k
+):
+    weight, bias = normal(outputs, inputs, k, k), normal(outputs)
+    for x in (normal(batch, inputs, side, side), normal(1, inputs, 20, 7)):
+        both = Packed.apply(x.requires_grad_(), weight, bias), convolve(x, weight, bias)
+        torch.testing.assert_close(*both, atol=1e-4, rtol=0)
+        gradients = (torch.autograd.grad(y, x, normal(*y.shape))[0] for y in both)
+        torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)
 
 
 def test_an_image_that_is_not_finite_leaves_its_batch_alone():
@@ -57,7 +76,7 @@ def test_frozen_weights_are_told_apart_and_others_are_read_anew():
     ],
 )
 def test_winograd_is_chosen_only_where_it_pays(monkeypatch, shape, dtype, chosen):
-    monkeypatch.setattr(convolution, "WINOGRAD_PAYS", True)
+    monkeypatch.setattr(convolution, "IS_TUNED_FOR", True)
     x, weight = normal(*shape).to(dtype), normal(64, shape[1], 3, 3).to(dtype)
     y = convolve(x.requires_grad_(), weight)
     assert ("Winograd" in y.grad_fn.name()) == chosen
@@ -67,6 +86,9 @@ def test_the_operators_tell_the_compiler_the_truth():
     x, weight, dy = normal(2, 8, 4, 4), normal(6, 8, 3, 3), normal(2, 6, 8, 8)
     checks = ("test_schema", "test_faketensor")
     ops = torch.ops.stylemend
-    for op, images in ((ops.winograd, (x,)), (ops.winograd_gradients, (dy, x))):
-        passed = torch.library.opcheck(op, (*images, weight, BLUR, False), test_utils=checks)
-        assert set(passed.values()) == {"SUCCESS"}
+    for op, arguments in (
+        (ops.winograd, (x, weight, BLUR, False)),
+        (ops.winograd_gradients, (dy, x, weight, BLUR, False)),
+        (ops.packed, (dy, weight, None, True)),
+    ):
+        assert set(torch.library.opcheck(op, arguments, test_utils=checks).values()) == {"SUCCESS"}

@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stylemend.convolution import convolve
 from stylemend.errors import InputError
 from stylemend.files import write_bytes
 from stylemend.priors.base import channels_last, frozen
@@ -35,7 +36,7 @@ class Head(nn.Module):
         self.bias = frozen(bias)
 
     def forward(self, features: Tensor) -> Tensor:
-        reduced = F.conv2d(features, self.reduce.to(features.dtype)).float()
+        reduced = convolve(features, self.reduce.to(features.dtype), frozen=True).float()
         return F.conv2d(_padded(reduced), self.spread, self.bias)
 
 

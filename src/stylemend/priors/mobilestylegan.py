@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stylemend.convolution import convolve
 from stylemend.priors.base import Affine, Prior, channels_last, displaced, frozen, modulated
 from stylemend.priors.openvino import Node, read_graph
 
@@ -67,7 +68,7 @@ class StyledConv(nn.Module):
         self.bias = frozen(after.constant.flatten())
 
     def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
-        return F.conv2d(x, weight, self.bias.to(x.dtype), padding=weight.shape[-1] // 2)
+        return convolve(x, weight, self.bias.to(x.dtype), frozen=weight is self.weight)
 
     def forward(self, x: Tensor, w: Tensor, noise: Tensor | None) -> Tensor:
         if self.depthwise is not None:  # commutes with the modulation

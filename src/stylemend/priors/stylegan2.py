@@ -67,8 +67,11 @@ class ToRgb(nn.Module):
         self.limit = saved["conv_clamp"]
         self.blur = frozen((4 * block["resample_filter"]).repeat(3, 1, 1, 1))
 
+    def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
+        return convolve(x, weight, frozen=weight is self.weight)
+
     def forward(self, x: Tensor, w: Tensor, image: Tensor | None) -> Tensor:
-        rgb = modulated(F.conv2d, x, self.weight, self.affine(w[:, :3]))
+        rgb = modulated(self._convolve, x, self.weight, self.affine(w[:, :3]))
         rgb = _clamp(rgb.float() + self.bias, self.limit)
         if image is None:
             return rgb
