@@ -23,7 +23,7 @@ from stylemend.priors.mobilestylegan import MobileStyleGan
 from stylemend.tensors import area_resize
 from stylemend.weights.register import exit_file
 
-SAMPLES = 32
+SAMPLES = 8  # at 128 px, four times as many fit other faces no better
 RIDGE = 1e-3  # keeps the head tame on latents far from the samples
 
 
