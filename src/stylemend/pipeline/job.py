@@ -110,6 +110,7 @@ class Job(Generic[T]):
         # A fifth of the time to import torch and exit would go on searching it for garbage.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch's large pages halve the faults
         results.mark(self.folder)
         label = Path(log).relative_to(self.folder / "logs").with_suffix("")
         with logged(Path(log), str(label), orders.given(orders.QUIET)), ExitStack() as self.held:
