@@ -23,8 +23,8 @@ only: {} # limits a method to some of the tasks, as in {pulse: [single]}
 
 # `robust`: steps in each phase, and the rates in W, W+ and W++.
 # The paper has 150 and [0.08, 0.02, 0.005]; fewer, longer steps suit a CPU.
-steps: 40
-rates: [0.3, 0.075, 0.015]
+steps: 16
+rates: null # null is [1, 0.4, 0.05] for fewer than 25 steps, and otherwise [0.3, 0.075, 0.015]
 
 # Named settings of `robust`, which run once `methods` lists them. These are the paper's ablations.
 # A variant can set steps, rates, momentum and scales (all, full or quarter).
@@ -35,7 +35,8 @@ variants:
   robust-momentum-0.9: {momentum: 0.9}
 
 robust_plus:
-  steps: 90 # in all
+  steps: 34 # in all. Its full length is 90
+  hurry: null # true takes longer steps; null does so when there are fewer than 60
 
 # The baselines run once for each value of their grid, and keep the most accurate for each task.
 pulse:
@@ -65,7 +66,7 @@ custom_methods: {}
 custom_tasks: {}
 
 # Of accuracy, fidelity, psnr, pfid, l1 (on masked tasks) and niqe (from 192 px).
-metrics: [accuracy, fidelity, psnr, pfid, l1]
+metrics: [accuracy, fidelity, psnr, l1]
 pfid:
   inception: torchvision # or `fid`, the weights behind published values
   crops: 16 # from each image; the paper takes 1000

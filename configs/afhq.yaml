@@ -7,7 +7,9 @@ prior: afhqcat
 resolution: 512
 steps: 150
 rates: [0.08, 0.02, 0.005]
+robust_plus: {steps: 90}
 tasks: [UNAP]
+metrics: [accuracy, fidelity, psnr, pfid, l1]
 pfid: {crops: 200, crop_size: 128}
 report: {images: 5}
 

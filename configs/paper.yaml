@@ -6,6 +6,7 @@ prior: ffhq
 resolution: 1024
 steps: 150
 rates: [0.08, 0.02, 0.005]
+robust_plus: {steps: 90}
 
 tasks: [single, composed, gaussian, uncropping]
 methods:

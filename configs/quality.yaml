@@ -3,6 +3,7 @@
 results: results-quality
 steps: 150
 rates: [0.08, 0.02, 0.005]
+robust_plus: {steps: 90}
 tasks:
   [upsampling-XS, upsampling-S, denoising-S, denoising-L, deartifacting-XS, deartifacting-L,
    inpainting-XS, inpainting-L, NP, NA]

@@ -89,6 +89,8 @@ def stored(release, tmp_path_factory, weights, diffusion_network):
     project.environment["PYTHONPATH"] = str(release / "src")
     project.run(command=[sys.executable, "-m", "snakemake", "--snakefile", release / "Snakefile"])
     assert json.loads((project.results / "dataset/images.json").read_text())["format"] == 1
+    # The changelog's step for runs of few steps.
+    project.config["rates"], project.config["robust_plus"]["hurry"] = [0.3, 0.075, 0.015], False
     return project
 
 

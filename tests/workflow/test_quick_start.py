@@ -7,7 +7,7 @@ from project import Project
 
 def test_the_shipped_quick_start_with_fewer_steps(tmp_path, weights):
     project = Project(tmp_path)
-    project.config = {"steps": 1, "robust_plus": {"steps": 6}, "pfid": {"crops": 2}}
+    project.config = {"steps": 1, "robust_plus": {"steps": 6}}
     project.without_cores = True
     lines = project.run("--resources", "gpu=2").splitlines()
     assert len(lines) <= 40 and lines[-1] == "The report is results/report/index.html"

@@ -86,7 +86,8 @@ def _settings_of(method: type[Method]) -> dict[str, Any]:
     """For each setting, its type as a config may spell it, and its default."""
     hints, settings = get_type_hints(method, include_extras=True), {}
     for setting in fields(method):
-        kind = OptionalPlace if (hint := hints[setting.name]) == Path | None else hint
+        kind: Any = OptionalPlace if (hint := hints[setting.name]) == Path | None else hint
+        kind = Annotated[kind, AsNone] if setting.default is None else kind
         settings[setting.name] = (
             Annotated[kind, AsList] if get_origin(kind) is tuple else kind,
             setting.default,
@@ -114,7 +115,9 @@ _ROBUST = _settings_of(Robust)
 _CHANGES: dict[str, Any] = {name: (kind | None, None) for name, (kind, _) in _ROBUST.items()}
 Variant: Any = create_model("Variant", __base__=Section, **_CHANGES)
 # `robust` keeps its steps and rates at the top of the config. Every other method has a section.
-_METHODS: dict[str, Any] = {name: _ROBUST[name] for name in ("steps", "rates")}
+_METHODS: dict[str, Any] = {"steps": _ROBUST["steps"]}
+_RATES: Any = _ROBUST["rates"][0] | None
+_METHODS["rates"] = (Annotated[_RATES, AsNone], None)
 _METHODS |= {section_name(m): _section_of(m) for m in BUILT_IN.values() if m is not Robust}
 MethodSettings: Any = create_model("MethodSettings", __base__=Section, **_METHODS)
 
@@ -210,6 +213,12 @@ class Config(MethodSettings):
     compile: bool | Literal["auto"]
     images_per_job: Count
     self_check: bool
+
+    def robust(self, variant: str = "") -> Robust:
+        """Without `rates`, a short run takes longer steps."""
+        changes = {"steps": self.steps} | self.changes_in(variant)
+        usual = (1.0, 0.4, 0.05) if changes["steps"] < 25 else (0.3, 0.075, 0.015)
+        return Robust(**{"rates": self.rates or usual} | changes)
 
     def changes_in(self, variant: str) -> dict[str, Any]:
         return {key: value for key, value in self.variants.get(variant, ()) if value is not None}

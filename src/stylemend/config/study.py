@@ -1,7 +1,7 @@
 """What a config asks for: its tasks, runs and metrics, spelled out and checked."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from stylemend.config.loading import refuse, suggestion, typed, with_defaults
@@ -133,8 +133,7 @@ class Study:
             return [Custom(str(custom.entry), custom.settings)]
         kind = BUILT_IN.get(row, Robust)
         if kind is Robust:
-            changes = config.changes_in(row)
-            return [replace(Robust(config.steps, config.rates), **changes)]
+            return [config.robust(row)]
         settings = dict(getattr(config, section_name(kind)))
         points = (p if isinstance(p, tuple) else (p,) for p in settings.pop("grid", [()]))
         return [kind(**settings, **dict(zip(kind.swept, p, strict=True))) for p in points]

@@ -135,4 +135,4 @@ def _fit(
     draws = Draws([options.seed], device)
     problem = Problem(evidence.image, models.resolution, degradation, {}, draws, models, report)
     # Its first phase is the fit. Reconciling comes later, on the output's own grid.
-    return next(solve(RobustPlus(options.steps), problem)).images
+    return next(solve(RobustPlus(options.steps, hurry=False), problem)).images

@@ -36,9 +36,8 @@ class ComparePrecisions(Job[Distances]):
     )
 
     def settings(self) -> dict[str, Any]:
-        method = Robust(self.config.steps, self.config.rates)
         return {
-            "method": method,
+            "method": self.config.robust(),
             "task": next(iter(self.study.tasks)),
             "device": self.config.device,
         }

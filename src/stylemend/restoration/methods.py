@@ -94,6 +94,11 @@ class RobustPlus(Method):
     name, pictures = "robust-plus", 2
 
     steps: Count = 90
+    hurry: bool | None = None  # takes longer steps. None does so in a run of under 60
+
+    def keywords(self) -> dict[str, Any]:
+        hurries = self.steps < 60 if self.hurry is None else self.hurry
+        return {"steps": self.steps, "hurry": True} if hurries else {"steps": self.steps}
 
     def shortened(self, steps: int) -> Method:
         return replace(self, steps=min(4 * steps, self.steps))

@@ -21,16 +21,21 @@ from stylemend.restoration.problem import Phase, Problem
 # Each phase's name, share of the steps, and first rate.
 PHASES = (("W", 0.22, 0.4), ("W+", 0.22, 0.15), ("features", 0.56, 0.1))
 OFFSET_RATE = 0.01  # a step's size, as a share of the features' own
+# In a hurry, the three phases' rates and the offsets' are this much larger. On FFHQ's 00000 to
+# 00009 at 128 px, 45 such steps score as 90 ordinary ones do.
+HURRY, OFFSET_HURRY = (2, 8 / 3, 3), 4
 MOMENTUM = 0.7
 LAST_RATE = 0.1  # rates fall in a straight line to this share
 PIXEL_WEIGHT = 10  # of the squared error, against 1 for each LPIPS term
 MAX_OFFSET_SIDE = 16  # finer offsets have the freedom to fit the noise
 
 
-def restore(problem: Problem, steps: int = RobustPlus.steps) -> Iterator[Phase]:
+def restore(
+    problem: Problem, steps: int = RobustPlus.steps, hurry: bool = False
+) -> Iterator[Phase]:
     # Strokes and dead pixels show in the target, so they need no model: they are simply unknown.
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
-    fitted = fit(problem, FitLoss(problem, rest, evidence), steps)
+    fitted = fit(problem, FitLoss(problem, rest, evidence), steps, hurry)
     yield fitted
     yield Phase("final", reconcile(fitted.images, rest, evidence, problem.drawn))
 
@@ -68,7 +73,7 @@ class FitLoss:
         return loss
 
 
-def fit(problem: Problem, loss: FitLoss, steps: int) -> Phase:
+def fit(problem: Problem, loss: FitLoss, steps: int, hurry: bool) -> Phase:
     """Minimise loss(G(w, offsets)) in W, then W+, then W+ with offsets to G's coarse features."""
     prior, offsets, curves, skipped = problem.models.prior, Offsets(problem), [], []
 
@@ -79,9 +84,10 @@ def fit(problem: Problem, loss: FitLoss, steps: int) -> Phase:
             optimiser.step(gradient)
         return losses
 
+    offset_rate = OFFSET_RATE * OFFSET_HURRY if hurry else OFFSET_RATE
     # Start from the average face, as the paper does.
     latent = prior.mean_w.expand(len(problem.target), -1)
-    for name, share, rate in PHASES:
+    for (name, share, rate), faster in zip(PHASES, HURRY, strict=True):
         # Free the image a little more. Offsets take the place of the paper's W++.
         if name == "features":
             offsets.free()
@@ -90,9 +96,9 @@ def fit(problem: Problem, loss: FitLoss, steps: int) -> Phase:
         # Take the paper's normalised steps, but with momentum and at a falling rate.
         count = max(1, round(share * steps))
         descent = partial(NormalisedDescent, momentum=MOMENTUM, fall=(1 - LAST_RATE) / count)
-        optimisers = [descent(latent, rate)]
-        # A vector of n values moves by OFFSET_RATE * sqrt(n), so each moves by about OFFSET_RATE.
-        optimisers += [descent(v, OFFSET_RATE * v.shape[1] ** 0.5) for v in offsets.flat.values()]
+        optimisers = [descent(latent, rate * faster if hurry else rate)]
+        # A vector of n values moves by `offset_rate` * sqrt(n), so each moves by about that rate.
+        optimisers += [descent(v, offset_rate * v.shape[1] ** 0.5) for v in offsets.flat.values()]
         curves.append(problem.repeat(partial(step, latent, optimisers), count, name))
         skipped.append(optimisers[0].skipped)
     images = problem.picture(latent, offsets=offsets.maps())

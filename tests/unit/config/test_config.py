@@ -159,3 +159,17 @@ def test_a_run_may_not_overwrite_its_own_input(tmp_path, key, file):
     dataset = {"source": "manifest", "path": __file__, key: path}
     with pytest.raises(InputError, match="would overwrite it"):
         Plan(Study.load({"results": tmp_path, "dataset": dataset}))
+
+
+@pytest.mark.parametrize(
+    ("changes", "first_rate", "plus"),
+    [
+        ({"steps": 40, "robust_plus": {"steps": 90}}, 0.3, {"steps": 90}),  # as in release 0.1.0
+        ({"steps": 9, "robust_plus": {"steps": 9}}, 1, {"steps": 9, "hurry": True}),
+        ({"steps": 9, "rates": "2,2,2", "robust_plus": {"steps": 9, "hurry": False}}, 2, {"steps": 9}),
+    ],
+)
+def test_only_a_short_run_takes_longer_steps_unasked(changes, first_rate, plus):
+    runs = Study.load(changes).runs
+    assert runs["robust"].method.rates[0] == first_rate
+    assert runs["robust-plus"].method.keywords() == plus
