@@ -76,7 +76,7 @@ def test_frozen_weights_are_told_apart_and_others_are_read_anew():
     ],
 )
 def test_winograd_is_chosen_only_where_it_pays(monkeypatch, shape, dtype, chosen):
-    monkeypatch.setattr(convolution, "IS_TUNED_FOR", True)
+    monkeypatch.setattr(convolution, "HAS_ONLY_AVX2", True)
     x, weight = normal(*shape).to(dtype), normal(64, shape[1], 3, 3).to(dtype)
     y = convolve(x.requires_grad_(), weight)
     assert ("Winograd" in y.grad_fn.name()) == chosen

@@ -11,10 +11,14 @@ from stylemend.convolution.operators import Winograd
 from stylemend.convolution.packed import Packed
 
 # The gains are measured on these processors. Wider vectors make the ordinary convolution faster.
-IS_TUNED_FOR = torch.backends.cpu.get_cpu_capability() == "AVX2" and bool(find_spec("numba"))
+HAS_ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2" and bool(find_spec("numba"))
 # Below these, moving to and from Winograd's points costs more than it saves.
 MIN_PIXELS, MIN_CHANNELS, MIN_CHANNELS_UPSAMPLING = 128, 64, 128
 MIN_CHANNELS_LEARNING = 32  # a weight's ordinary gradient takes up to six times its convolution
+
+
+def is_tuned_for(device: torch.device, dtype: torch.dtype) -> bool:
+    return HAS_ONLY_AVX2 and device.type == "cpu" and dtype == torch.float32
 
 
 def convolve(
@@ -29,7 +33,7 @@ def convolve(
     With a symmetric 4x4 `blur`, it doubles the size instead: a transposed 3x3 convolution, then
     that filter. `frozen` promises that weight and bias never change, so they are prepared once.
     """
-    is_tuned = IS_TUNED_FOR and x.is_cpu and x.dtype == torch.float32
+    is_tuned = is_tuned_for(x.device, x.dtype)
     if is_tuned and _repays_winograd(x, weight, upsamples=blur is not None):
         y = Winograd.apply(x, weight, blur, frozen)
     elif blur is not None:

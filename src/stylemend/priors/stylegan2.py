@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from stylemend.convolution import convolve
+from stylemend.convolution import convolve, is_tuned_for
 from stylemend.priors.base import Affine, Prior, channels_last, displaced, frozen, modulated
 
 Saved = dict[str, Any]
@@ -67,11 +67,11 @@ class ToRgb(nn.Module):
         self.limit = saved["conv_clamp"]
         self.blur = frozen((4 * block["resample_filter"]).repeat(3, 1, 1, 1))
 
-    def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
-        return convolve(x, weight, frozen=weight is self.weight)
-
     def forward(self, x: Tensor, w: Tensor, image: Tensor | None) -> Tensor:
-        rgb = modulated(self._convolve, x, self.weight, self.affine(w[:, :3]))
+        style = self.affine(w[:, :3])
+        if is_tuned_for(x.device, x.dtype):  # three filters are quicker to scale than every pixel
+            style = style.expand(-1, 3, -1)
+        rgb = modulated(F.conv2d, x, self.weight, style)
         rgb = _clamp(rgb.float() + self.bias, self.limit)
         if image is None:
             return rgb

@@ -166,7 +166,11 @@ def test_a_run_may_not_overwrite_its_own_input(tmp_path, key, file):
     [
         ({"steps": 40, "robust_plus": {"steps": 90}}, 0.3, {"steps": 90}),  # as in release 0.1.0
         ({"steps": 9, "robust_plus": {"steps": 9}}, 1, {"steps": 9, "hurry": True}),
-        ({"steps": 9, "rates": "2,2,2", "robust_plus": {"steps": 9, "hurry": False}}, 2, {"steps": 9}),
+        (
+            {"steps": 9, "rates": "2,2,2", "robust_plus": {"steps": 9, "hurry": False}},
+            2,
+            {"steps": 9},
+        ),
     ],
 )
 def test_only_a_short_run_takes_longer_steps_unasked(changes, first_rate, plus):
