@@ -174,7 +174,9 @@ def main() -> None:
     parser.add_argument("--steps", type=int, help="timed steps a phase")
     parser.add_argument("--batch", type=int, help="default: what a job would choose")
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "bfloat16"])
-    parser.add_argument("--compile", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument(
+        "--compile", action=argparse.BooleanOptionalAction, help="default: as a long job would"
+    )
     parser.add_argument("--only", choices=["robust", "others"], help="leave out the other half")
     parser.add_argument("--sides", type=int, nargs="+", default=[128, 1024], help="for the others")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -182,6 +184,10 @@ def main() -> None:
     options.device = options.device or ("cuda" if torch.cuda.is_available() else "cpu")
     options.resolution = options.resolution or {"cuda": 1024, "cpu": 256}[options.device]
     options.steps = options.steps or {"cuda": 15, "cpu": 4}[options.device]
+    if options.compile is None:
+        device = torch.device(options.device)
+        dtype = acceleration.choose_dtype(options.precision, device)
+        options.compile = acceleration.repays_compiling(device, dtype, 1024, 10**6)
     result = {} if options.only == "others" else compare(options)
     if result and not options.json:
         show(result)

@@ -195,9 +195,9 @@ def tuned_for(
     side, batch_size, compile = config.resolution, config.batch_size, config.compile
     if batch_size == "auto":
         batch_size = acceleration.batch_size_for(device, side)
-    if compile == "auto":
-        compile = acceleration.repays_compiling(device, side, images * method.total_steps())
     dtype = acceleration.choose_dtype(config.precision, device)
+    if compile == "auto":
+        compile = acceleration.repays_compiling(device, dtype, side, images * method.total_steps())
     models = Models(config.prior, side, weights_folder(config.weights), device, dtype, compile)
     return models, min(batch_size, images)
 

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from stylemend.convolution import is_tuned_for
+
 WARM_UP_STEPS = 2  # they compile kernels and fill caches, which a CUDA graph cannot record
 
 
@@ -79,7 +81,9 @@ def batch_size_for(device: torch.device, resolution: int) -> int:
     return min(1 << fitting.bit_length() - 1, max(4, min(16, 4096 // resolution)))
 
 
-def repays_compiling(device: torch.device, resolution: int, steps: int) -> bool:
+def repays_compiling(device: torch.device, dtype: torch.dtype, resolution: int, steps: int) -> bool:
     """Whether `steps`, over all of a job's images, save more than the two minutes it takes."""
+    if is_tuned_for(device, dtype):  # there, compiled steps are a tenth slower
+        return False
     saved_per_step = (0.03 if device.type == "cuda" else 0.6) * (resolution / 1024) ** 2
     return steps * saved_per_step > 120
