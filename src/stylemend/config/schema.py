@@ -17,16 +17,9 @@ from pydantic import (
     create_model,
 )
 
+from stylemend.limits import Count, NotNegative, Positive, Share
 from stylemend.metrics.catalogue import METRICS
-from stylemend.restoration.methods import (
-    BUILT_IN,
-    Count,
-    Method,
-    NotNegative,
-    Positive,
-    Robust,
-    Share,
-)
+from stylemend.restoration.methods import BUILT_IN, Method, Robust
 
 
 def _as_list(value: Any) -> Any:
