@@ -45,7 +45,7 @@ def test_a_packed_weight_gives_the_ordinary_convolution_at_any_size(
 ):
     weight, bias = normal(outputs, inputs, k, k), normal(outputs)
     for x in (normal(batch, inputs, side, side), normal(1, inputs, 20, 7)):
-        both = Packed.apply(x.requires_grad_(), weight, bias), convolve(x, weight, bias)
+        both = Packed.apply(x.requires_grad_(), weight, bias, False), convolve(x, weight, bias)
         torch.testing.assert_close(*both, atol=1e-4, rtol=0)
         gradients = (torch.autograd.grad(y, x, normal(*y.shape))[0] for y in both)
         torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)
@@ -58,11 +58,23 @@ def test_an_image_that_is_not_finite_leaves_its_batch_alone():
         assert Winograd.apply(x, weight, blur, False)[::2].isfinite().all()
 
 
-def test_frozen_weights_are_told_apart_and_others_are_read_anew():
+def test_frozen_weights_are_told_apart_and_read_anew_once_edited():
     x, both = normal(1, 8, 8, 8), normal(2, 8, 8, 3, 3)
     for weight in both:
         torch.testing.assert_close(Winograd.apply(x, weight, None, True), convolve(x, weight))
-    torch.testing.assert_close(Winograd.apply(x, weight.neg_(), None, False), convolve(x, weight))
+    torch.testing.assert_close(Winograd.apply(x, weight.neg_(), None, True), convolve(x, weight))
+
+
+@pytest.mark.parametrize(("k", "trained"), [(1, False), (1, True), (3, False), (3, True)])
+def test_a_method_can_differentiate_twice_and_train_a_frozen_weight(monkeypatch, k, trained):
+    results = []
+    for is_tuned in (False, True):
+        monkeypatch.setattr(convolution, "HAS_ONLY_AVX2", is_tuned)
+        x, weight = normal(1, 64, 12, 12).requires_grad_(), normal(64, 64, k, k) / 20
+        y = convolve(x, weight.requires_grad_(trained), frozen=True)
+        (slope,) = torch.autograd.grad(y.sin().sum(), x, create_graph=True)
+        results.append(torch.autograd.grad(slope.square().mean(), [x, weight][: 1 + trained]))
+    torch.testing.assert_close(*results)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,8 @@ from importlib.util import find_spec
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from stylemend.convolution.blur import Blur
+from stylemend.convolution import ordinary
 from stylemend.convolution.operators import Winograd
 from stylemend.convolution.packed import Packed
 
@@ -31,18 +30,20 @@ def convolve(
     """`x` (B, I, H, W) with `weight` (O, I, k, k), padded with zeros so as to keep its size.
 
     With a symmetric 4x4 `blur`, it doubles the size instead: a transposed 3x3 convolution, then
-    that filter. `frozen` promises that weight and bias never change, so they are prepared once.
+    that filter, with no bias. A `frozen` weight serves many calls, and so is prepared only once.
     """
-    is_tuned = is_tuned_for(x.device, x.dtype)
-    if is_tuned and _repays_winograd(x, weight, upsamples=blur is not None):
-        y = Winograd.apply(x, weight, blur, frozen)
-    elif blur is not None:
-        y = Blur.apply(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2), blur)
-    elif is_tuned and frozen and (weight.shape[-1] == 1 or x[0, 0].numel() < MIN_PIXELS):
-        return Packed.apply(x, weight, bias)
-    else:
-        return F.conv2d(x, weight, bias, padding=weight.shape[-1] // 2)
-    return y if bias is None else y.add_(bias[:, None, None])
+    assert bias is None or blur is None
+    if is_tuned_for(x.device, x.dtype):
+        # A user's method may train our networks.
+        frozen = (
+            frozen and not weight.requires_grad and not (bias is not None and bias.requires_grad)
+        )
+        if _repays_winograd(x, weight, upsamples=blur is not None):
+            y = Winograd.apply(x, weight, blur, frozen)
+            return y if bias is None else y.add_(bias[:, None, None])
+        if frozen and blur is None and (weight.shape[-1] == 1 or x[0, 0].numel() < MIN_PIXELS):
+            return Packed.apply(x, weight, bias, False)
+    return ordinary.convolve(x, weight, bias, blur)
 
 
 def _repays_winograd(x: Tensor, weight: Tensor, upsamples: bool) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from stylemend.convolution import ordinary
+
 # `torch.library.custom_op` is shorter, but its first call spends seconds importing the compiler.
 torch.library.define(
     "stylemend::winograd", "(Tensor x, Tensor weight, Tensor? blur, bool frozen) -> Tensor"
@@ -74,7 +76,15 @@ class Winograd(torch.autograd.Function):
         return torch.ops.stylemend.winograd(x, weight, blur, frozen)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, Tensor | None, None, None]:
-        dx, *dweight = torch.ops.stylemend.winograd_gradients(dy, *ctx.saved_tensors, ctx.frozen)
-        return dx, dweight[0] if dweight else None, None, None
+        x, weight, blur = ctx.saved_tensors
+        if torch.is_grad_enabled():  # it will be differentiated again, which torch's own can be
+            at = _like_gradients(dy, None, weight, blur, False)[0].zero_() if x is None else x
+            at = at if at.requires_grad else at.detach().requires_grad_()
+            y = ordinary.convolve(at, weight, None, blur)
+            found = torch.autograd.grad(
+                y, [at] if x is None else [at, weight], dy, create_graph=True
+            )
+        else:
+            found = torch.ops.stylemend.winograd_gradients(dy, x, weight, blur, ctx.frozen)
+        return found[0], None if x is None else found[1], None, None

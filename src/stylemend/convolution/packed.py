@@ -5,34 +5,30 @@ would not use oneDNN at all.
 """
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
+from stylemend.convolution.prepared import prepared
+
 torch.library.define(
     "stylemend::packed", "(Tensor x, Tensor weight, Tensor? bias, bool back) -> Tensor"
 )
-
-MOST_LAYOUTS = 10  # of one weight. A step needs two for each small level of the loss
-
-_packed: WeakKeyDictionary[torch.UntypedStorage, dict[object, Tensor]] = WeakKeyDictionary()
 
 
 @torch.library.impl("stylemend::packed", "cpu")
 def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None, back: bool) -> Tensor:
     """`back` gives the input's gradient, which is the same convolution with the weight flipped."""
     geometry = [weight.shape[-1] // 2] * 2, [1, 1], [1, 1], 1  # padding, stride, dilation, groups
-    known = _packed.setdefault(weight.untyped_storage(), {})
-    # The layout depends on the size of the work, and one made for another is very slow.
-    work = (back, x.shape, torch.get_num_threads())
-    if (key := (work, weight.storage_offset(), weight.shape, weight.stride())) not in known:
-        if len(known) == MOST_LAYOUTS:
-            known.clear()
+
+    def pack() -> Tensor:
         filters = weight.transpose(0, 1).flip(2, 3) if back else weight
-        known[key] = torch.ops.mkldnn._reorder_convolution_weight(filters, *geometry, x.shape)
+        return torch.ops.mkldnn._reorder_convolution_weight(filters, *geometry, x.shape)
+
+    # The layout depends on the size of the work, and one made for another is very slow.
+    filters = prepared(weight, (back, x.shape, torch.get_num_threads()), pack)
     x = x.contiguous(memory_format=torch.channels_last)
-    y = torch.ops.mkldnn._convolution_pointwise(x, known[key], bias, *geometry, "none", [], "")
+    y = torch.ops.mkldnn._convolution_pointwise(x, filters, bias, *geometry, "none", [], "")
     return y.contiguous(memory_format=torch.channels_last)
 
 
@@ -44,11 +40,13 @@ def _like_output(x: Tensor, weight: Tensor, bias: Tensor | None, back: bool) -> 
 
 class Packed(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, back: bool) -> Tensor:
+        ctx.back = back
         ctx.save_for_backward(weight)
-        return torch.ops.stylemend.packed(x, weight, bias, False)
+        return torch.ops.stylemend.packed(x, weight, bias, back)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None, None]:
-        return torch.ops.stylemend.packed(dy, ctx.saved_tensors[0], None, True), None, None
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None, None, None]:
+        # Only a gradient that is differentiated again needs to be recorded.
+        convolve = Packed.apply if torch.is_grad_enabled() else torch.ops.stylemend.packed
+        return convolve(dy, ctx.saved_tensors[0], None, not ctx.back), None, None, None

@@ -10,22 +10,19 @@ sparse matrices, whose transposes give the gradients.
 """
 
 from functools import cache, lru_cache
-from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
 from scipy import sparse
 from scipy.linalg import block_diag
 from torch import Tensor
 
+from stylemend.convolution.prepared import prepared
 from stylemend.convolution.transform import Transform
 
 POINTS = (0, 2 / 3, -2 / 3, 1.5, -1.5)  # and infinity. The usual 1 and 2 double the rounding error
 TILES_IN_A_STRIP = 256  # enough for a fast matrix product, and few enough to stay in the cache
 
 Blur = tuple[float, ...] | None  # the taps that follow an upsampling convolution
-
-_frozen_filters: WeakKeyDictionary[torch.UntypedStorage, dict[object, Tensor]] = WeakKeyDictionary()
 
 
 def convolve(x: Tensor, weight: Tensor, blur: Blur, frozen: bool, y: Tensor) -> None:
@@ -61,13 +58,13 @@ def _tile(x: Tensor) -> int:
 
 def _filters(weight: Tensor, tile: int, upsamples: bool, frozen: bool) -> Tensor:
     """(points, I, O). The weight is read as 3x3 images, in the order that it has in memory."""
-    known = _frozen_filters.setdefault(weight.untyped_storage(), {}) if frozen else {}
-    key = (tile, upsamples, weight.storage_offset(), weight.shape, weight.stride())
-    if key not in known:
+
+    def evaluate() -> Tensor:
         taps = weight.detach().permute((1, 2, 3, 0) if upsamples else (0, 2, 3, 1)).contiguous()
         values = _filter_transform(len(taps), tile, upsamples).read(taps)
-        known[key] = values if upsamples else values.mT
-    return known[key]
+        return values if upsamples else values.mT
+
+    return prepared(weight, (tile, upsamples), evaluate) if frozen else evaluate()
 
 
 @cache

@@ -1,10 +1,16 @@
-"""The filter that follows StyleGAN2's transposed convolutions."""
+"""Torch's own convolutions, and the filter that follows StyleGAN2's transposed ones."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, blur: Tensor | None) -> Tensor:
+    if blur is None:
+        return F.conv2d(x, weight, bias, padding=weight.shape[-1] // 2)
+    return Blur.apply(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2), blur)
 
 
 def _blur(x: Tensor, kernel: Tensor, padding: int) -> Tensor:
