@@ -1,4 +1,5 @@
 import io
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,8 +10,9 @@ import torch
 from PIL import Image, ImageCms
 
 from stylemend.dataset.sources import sample_path
-from stylemend.degradations.composition import Composition, collate
-from stylemend.degradations.tasks import PAPER_TASKS, linear_tasks
+from stylemend.degradations.base import collate
+from stylemend.degradations.composition import Composition
+from stylemend.degradations.tasks import PAPER_TASKS, linear_tasks, standard_tasks
 from stylemend.images import encode, read_image, resize
 from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws, to_batch
@@ -18,7 +20,12 @@ from stylemend.tensors import Draws, to_batch
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 TINY = DATA / "stylegan2_tiny.pkl"
-TASKS = PAPER_TASKS | linear_tasks([0.05, 0.1, 0.2, 0.4, 0.8], 0.5)
+TASKS = PAPER_TASKS | linear_tasks([0.05, 0.1, 0.2, 0.4, 0.8], 0.5) | standard_tasks(64)
+
+
+def examples(page):
+    """The code blocks of a page of the docs."""
+    return re.findall(r"(?s)```\w+\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text())
 
 
 def assert_matches(actual, expected, tolerance=1e-4):

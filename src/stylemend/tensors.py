@@ -1,6 +1,9 @@
 """Between 8-bit arrays (H, W, C) and batches (B, C, H, W) in [0, 1], and seeded draws."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -31,7 +34,12 @@ class Draws:
     """One random stream per image, so that an image's result does not depend on its batch."""
 
     def __init__(self, seeds: Sequence[int], device: torch.device | str = "cpu") -> None:
-        self.generators = [torch.Generator(device).manual_seed(seed) for seed in seeds]
+        self.seeds, self.device = list(seeds), device
+
+    @cached_property
+    def generators(self) -> list[torch.Generator]:
+        """Made on first use, since a step that a CUDA graph records must not seed one."""
+        return [torch.Generator(self.device).manual_seed(seed) for seed in self.seeds]
 
     def normal(self, *shape: int) -> Tensor:
         """Standard normal values of shape (B, *shape)."""
@@ -44,3 +52,28 @@ class Draws:
         return torch.stack(
             [torch.rand(shape, generator=g, device=g.device) for g in self.generators]
         )
+
+
+class QuietDraws(Draws):
+    """Its normal values are all zero, which takes additive noise out of a model."""
+
+    def normal(self, *shape: int) -> Tensor:
+        return torch.zeros(len(self.seeds), *shape, device=self.device)
+
+
+@contextmanager
+def seeded_globals(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed torch's, NumPy's and Python's own generators for others' code, then put them back."""
+    on_gpu = device is not None and device.type == "cuda"
+    numpys, pythons = np.random.get_state(), random.getstate()
+    with torch.random.fork_rng([device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.manual_seed(seed)
+        np.random.seed(seed % 2**32)
+        random.seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpys)
+            random.setstate(pythons)

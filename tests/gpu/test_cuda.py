@@ -53,7 +53,7 @@ def test_the_gpu_follows_the_cpu(models):
     torch.testing.assert_close(losses("robust", models, "upsampling-XS"), on_cpu, rtol=1e-3, atol=0)
 
 
-@pytest.mark.parametrize("task", ["NAP", "upsampling-XS"])
+@pytest.mark.parametrize("task", ["NAP", "upsampling-XS", "motion", "blur"])
 @pytest.mark.parametrize("method", METHODS)
 def test_a_cuda_graph_replays_the_same_steps_with_fresh_noise(models, method, task, monkeypatch):
     replayed = losses(method, models, task)

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stylemend.degradations.base import Degradation, Parameters
+from stylemend.degradations.blur import Separable
 from stylemend.degradations.evidence import Evidence
 from stylemend.images import resize
 from stylemend.tensors import Draws
@@ -78,7 +79,19 @@ class Downsampling(Resampling):
         return reduce, lift
 
 
+@dataclass(frozen=True)
+class Resize(Separable):
+    """Pillow's antialiased resize with one filter, which every method is told exactly."""
+
+    factor: int
+    filter: str = "bicubic"
+
+    def matrix(self, x: Tensor, drawn: Parameters) -> Tensor:
+        return _matrices(self.filter, x.shape[-1], self.factor, x.device)[0]
+
+
 @cache
+@torch.inference_mode(False)  # what is kept may later be needed for a gradient
 def _matrices(name: str, side: int, factor: int, device: torch.device) -> tuple[Tensor, Tensor]:
     reduce = resize_matrix(side, side // factor, name)
     return reduce.to(device), smoothest_inverse(reduce, factor, ridge=1e-4).to(device)

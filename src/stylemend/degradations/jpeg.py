@@ -99,5 +99,8 @@ class Jpeg(Degradation):
     def expected(self, x: Tensor, drawn: Parameters) -> Tensor:
         return x
 
+    def noise_free(self, x: Tensor, drawn: Parameters) -> Tensor:
+        return self.model(x, drawn, Draws([]))
+
     def undo(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Evidence:
         return pillow_quantisation(self.quality).undo(evidence, guess, drawn)

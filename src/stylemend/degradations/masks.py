@@ -1,4 +1,4 @@
-"""P: missing pixels, under random strokes or outside a corner."""
+"""P: missing pixels, under strokes or a box, at random, or outside a corner."""
 
 from dataclasses import dataclass
 
@@ -60,3 +60,28 @@ class Corner(Masking):
         mask, side = np.zeros((resolution, resolution), np.uint8), round(self.share * resolution)
         mask[:side, :side] = 255
         return {"mask": mask}
+
+
+@dataclass(frozen=True)
+class Box(Masking):
+    """A square of `size` pixels is missing, at least `margin` pixels from each edge."""
+
+    size: int
+    margin: int = 0
+
+    def draw(self, resolution: int, rng: np.random.Generator) -> Parameters:
+        y, x = rng.integers(self.margin, resolution - self.margin - self.size + 1, size=2)
+        mask = np.full((resolution, resolution), 255, np.uint8)
+        mask[y : y + self.size, x : x + self.size] = 0
+        return {"mask": mask}
+
+
+@dataclass(frozen=True)
+class RandomPixels(Masking):
+    """That `share` of the pixels is missing, all three channels together."""
+
+    share: float
+
+    def draw(self, resolution: int, rng: np.random.Generator) -> Parameters:
+        order = rng.permutation(resolution**2).reshape(resolution, resolution)
+        return {"mask": (order >= round(self.share * order.size)).astype(np.uint8) * 255}

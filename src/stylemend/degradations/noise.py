@@ -1,4 +1,4 @@
-"""N: photon noise with dead pixels. Also additive Gaussian noise, for the comparison with DDRM."""
+"""N: photon noise with dead pixels. Also additive Gaussian noise."""
 
 import math
 from dataclasses import dataclass, replace
@@ -71,6 +71,9 @@ class PhotonNoise(Degradation):
         x = x.clamp(0, 1)
         return (1 - self.dead_share) * (x - overshoot(x - 1, (x / self.photons + 1e-6).sqrt()))
 
+    def noise_free(self, x: Tensor, drawn: Parameters) -> Tensor:
+        return x
+
     def undo(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Evidence:
         alive, level = 1 - self.dead_share, guess.clamp(0.03, 1)
         error = (evidence.image - self.expected(guess, drawn)) / alive
@@ -94,6 +97,12 @@ class GaussianNoise(Degradation):
 
     def expected(self, x: Tensor, drawn: Parameters) -> Tensor:
         return x - overshoot(x - 1, self.sigma) + overshoot(-x, self.sigma)
+
+    def noise_free(self, x: Tensor, drawn: Parameters) -> Tensor:
+        return x
+
+    def noise_level(self, x: Tensor, drawn: Parameters) -> Tensor:
+        return x.new_full((len(x),), self.sigma)
 
     def undo(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Evidence:
         error = evidence.image - self.expected(guess, drawn)

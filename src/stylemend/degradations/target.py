@@ -6,6 +6,8 @@ import numpy as np
 
 from stylemend.degradations.base import Parameters
 from stylemend.degradations.composition import Composition
+from stylemend.errors import InputError
+from stylemend.tensors import seeded_globals
 
 
 @dataclass(frozen=True)
@@ -17,14 +19,16 @@ class Target:
 
     @classmethod
     def make(cls, image: np.ndarray, degradation: Composition, seed: int) -> "Target":
-        drawn = degradation.draw(len(image), np.random.default_rng([seed, 0]))
+        with seeded_globals(seed):
+            drawn = degradation.draw(len(image), np.random.default_rng([seed, 0]))
         pixels = cls(image, degradation, drawn, seed).degrade(image)
         if pixels.dtype != np.uint8 or pixels.shape != (len(pixels), len(pixels), 3):
-            raise TypeError(
+            raise InputError(
                 f"A target must be square 8-bit RGB, not {pixels.dtype} {pixels.shape}."
             )
         return cls(pixels, degradation, drawn, seed)
 
     def degrade(self, image: np.ndarray) -> np.ndarray:
         """The true degradation, with this target's filter, mask and noise."""
-        return self.degradation.apply(image, self.drawn, np.random.default_rng([self.seed, 1]))
+        with seeded_globals(self.seed + 1):
+            return self.degradation.apply(image, self.drawn, np.random.default_rng([self.seed, 1]))

@@ -6,18 +6,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+from stylemend.degradations.operators import OPERATORS
+
 LEVELS = ("XS", "S", "M", "L", "XL")
 MIN_TARGET_SIDE = 16  # what VGG needs to score fidelity
-
-OPERATORS = {
-    "downsampling": "stylemend.degradations.downsampling:Downsampling",
-    "photon-noise": "stylemend.degradations.noise:PhotonNoise",
-    "gaussian-noise": "stylemend.degradations.noise:GaussianNoise",
-    "jpeg": "stylemend.degradations.jpeg:Jpeg",
-    "strokes": "stylemend.degradations.masks:Strokes",
-    "corner": "stylemend.degradations.masks:Corner",
-}
-LINEAR_OPERATORS = ("downsampling", "gaussian-noise", "strokes", "corner")
+STANDARD_SIDE, STANDARD_NOISE = 256, 0.025  # the papers' 0.05 is for images in [-1, 1]
 
 
 @dataclass(frozen=True)
@@ -27,7 +20,7 @@ class Stage:
 
     @property
     def entry(self) -> str:
-        return OPERATORS.get(self.operator, self.operator)
+        return OPERATORS[self.operator].entry if self.operator in OPERATORS else self.operator
 
 
 @dataclass(frozen=True)
@@ -39,21 +32,23 @@ class Task:
     family: str = ""  # its other levels have the same
     level: str = ""
     groups: tuple[str, ...] = ()  # other names by which a config can ask for it
+    title: str = ""  # its name in words, if the name alone does not say what it is
 
     @property
-    def is_linear(self) -> bool:
-        return len(self.stages) == 1 and self.stages[0].operator in LINEAR_OPERATORS
+    def is_built_in(self) -> bool:
+        return all(stage.operator in OPERATORS for stage in self.stages)
 
     @property
     def shrinks_by(self) -> int:
-        factors = [s.settings["factor"] for s in self.stages if s.operator == "downsampling"]
-        return math.prod(factors)
+        return math.prod(
+            s.settings.get("factor", 1) for s in self.stages if s.operator in OPERATORS
+        )
 
     def plain(self) -> list[dict[str, Any]]:
         return [{"operator": stage.operator, **stage.settings} for stage in self.stages]
 
 
-def _levels(family: str, operator: str, **settings: Sequence[Any]) -> dict[str, Task]:
+def _levels(family: str, operator: str, title: str, **settings: Sequence[Any]) -> dict[str, Task]:
     tasks = {}
     for i, level in enumerate(LEVELS):
         stage = Stage(operator, {name: values[i] for name, values in settings.items()})
@@ -61,24 +56,33 @@ def _levels(family: str, operator: str, **settings: Sequence[Any]) -> dict[str, 
         if family != "gaussian":
             groups += ["single", "ablated"] if level in ("XS", "M", "XL") else ["single"]
         name = f"{family}-{level}"
-        tasks[name] = Task(name, (stage,), family, level, tuple(groups))
+        tasks[name] = Task(
+            name, (stage,), family, level, tuple(groups), title.format(**stage.settings)
+        )
     return tasks
 
 
 SINGLE_TASKS = (
-    _levels("upsampling", "downsampling", factor=(2, 4, 8, 16, 32))
+    _levels("upsampling", "downsampling", "{factor}x shrinking", factor=(2, 4, 8, 16, 32))
     | _levels(
         "denoising",
         "photon-noise",
+        "noise and {dead_share:.0%} dead pixels",
         photons=(96, 48, 24, 12, 6),
         dead_share=(0.04, 0.08, 0.16, 0.32, 0.64),
     )
-    | _levels("deartifacting", "jpeg", quality=(18, 15, 12, 9, 6))
-    | _levels("inpainting", "strokes", count=(1, 5, 9, 13, 17))
+    | _levels("deartifacting", "jpeg", "JPEG at quality {quality}", quality=(18, 15, 12, 9, 6))
+    | _levels("inpainting", "strokes", "strokes: {count}", count=(1, 5, 9, 13, 17))
 )
 _LETTERS = dict(zip("UNAP", (t for t in SINGLE_TASKS.values() if t.level == "M"), strict=True))
+_WORDS = {"U": "shrinking", "N": "noise", "A": "JPEG", "P": "strokes"}
 COMPOSED_TASKS = {
-    name: Task(name, tuple(_LETTERS[letter].stages[0] for letter in name), groups=("composed",))
+    name: Task(
+        name,
+        tuple(_LETTERS[letter].stages[0] for letter in name),
+        groups=("composed",),
+        title=" + ".join(_WORDS[letter] for letter in name),
+    )
     for size in (2, 3, 4)
     for name in map("".join, combinations(_LETTERS, size))
 }
@@ -88,4 +92,26 @@ PAPER_TASKS = SINGLE_TASKS | COMPOSED_TASKS
 def linear_tasks(gaussian_sigmas: Sequence[float], uncropping_share: float) -> dict[str, Task]:
     """The extra tasks of the comparison with DDRM, whose strengths the paper does not give."""
     uncropping = Task("uncropping", (Stage("corner", {"share": uncropping_share}),), "uncropping")
-    return _levels("gaussian", "gaussian-noise", sigma=gaussian_sigmas) | {"uncropping": uncropping}
+    return _levels(
+        "gaussian", "gaussian-noise", "Gaussian noise of {sigma:g}", sigma=gaussian_sigmas
+    ) | {"uncropping": uncropping}
+
+
+def standard_tasks(resolution: int) -> dict[str, Task]:
+    """The five tasks of papers since DPS, and two of blind restoration, with lengths to scale."""
+    scale, noise = resolution / STANDARD_SIDE, Stage("gaussian-noise", {"sigma": STANDARD_NOISE})
+    kernel = 2 * round(30 * scale) + 1
+    five = {
+        "sr4": ("4x super-resolution", Stage("resize", {"factor": 4})),
+        "blur": ("Gaussian blur", Stage("gaussian-blur", {"sigma": 3 * scale, "size": kernel})),
+        "motion": ("motion blur", Stage("motion-blur", {"size": kernel})),
+        "box": ("missing box", Stage("box", {"size": resolution // 2, "margin": resolution // 8})),
+        "random": ("70% missing pixels", Stage("random-pixels", {"share": 0.7})),
+    }
+    return {
+        name: Task(name, (stage, noise), groups=("standard",), title=title)
+        for name, (title, stage) in five.items()
+    } | {
+        "grey": Task("grey", (Stage("grey", {}),), title="no colour"),
+        "mixed": Task("mixed", (Stage("mixed", {}),), title="blur + shrinking + noise + JPEG"),
+    }

@@ -7,11 +7,13 @@ from torch import Tensor
 
 
 @cache  # also keeps copies to the device out of the optimisation loop
+@torch.inference_mode(False)  # what is kept may later be needed for a gradient
 def constant(rows: tuple[tuple[float, ...], ...], device: torch.device) -> Tensor:
     return torch.tensor(rows, dtype=torch.float32, device=device)
 
 
 @cache
+@torch.inference_mode(False)
 def dct_matrix(device: torch.device) -> Tensor:
     """The orthonormal 2-D DCT of a flattened 8x8 block, (64, 64)."""
     k = torch.arange(8, dtype=torch.float64)

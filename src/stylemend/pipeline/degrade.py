@@ -1,5 +1,6 @@
 """The `degrade` stage: each image's target, made once and shared by every method."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,24 +59,24 @@ class MakeTargets(Job[Index]):
             truth, seed = self.truth.entries[name], seed_from(self.config.seed, name, self.task)
             image = read_image(truth.file("truth.png").path)
             target = Target.make(image, self._degradation, seed)
-            arrays = {f"{k}.png": v for k, v in target.drawn.items() if isinstance(v, np.ndarray)}
-            drawn = {
-                k: np.asarray(v).item() for k, v in target.drawn.items() if f"{k}.png" not in arrays
-            }
-            arrays["target.png"] = target.pixels
+            arrays = {k: v for k, v in target.drawn.items() if isinstance(v, np.ndarray)}
+            drawn = {k: np.asarray(v).item() for k, v in target.drawn.items() if k not in arrays}
+            files = dict(map(_array_file, arrays, arrays.values()))
+            files["target.png"] = encode(target.pixels)
             if len(target.pixels) != len(image):
-                arrays["input.png"] = resize(target.pixels, len(image), Image.Resampling.BICUBIC)
+                files["input.png"] = encode(
+                    resize(target.pixels, len(image), Image.Resampling.BICUBIC)
+                )
             info = {"seed": seed, "drawn": drawn, "truth": truth.hashes, "settings": self.how}
-            yield name, Made({file: encode(array) for file, array in arrays.items()}, info)
+            yield name, Made(files, info)
 
     def load(self, entry: Entry) -> "Target":
         """One of this job's entries, in memory."""
         from stylemend.degradations.target import Target
 
+        paths = (entry.folder / file for file in entry.hashes if file not in PICTURES)
         arrays = {
-            file.removesuffix(".png"): read_image(entry.folder / file)[..., 0]
-            for file in entry.hashes
-            if file not in PICTURES
+            p.stem: np.load(p) if p.suffix == ".npy" else read_image(p)[..., 0] for p in paths
         }
         pixels, drawn = read_image(entry.folder / "target.png"), entry.info["drawn"] | arrays
         return Target(pixels, self._degradation, drawn, entry.info["seed"])
@@ -85,3 +86,10 @@ class MakeTargets(Job[Index]):
         from stylemend.degradations.composition import Composition
 
         return Composition.of(self.study.tasks[self.task])
+
+
+def _array_file(name: str, array: np.ndarray) -> tuple[str, bytes]:
+    if array.dtype == np.uint8 and array.ndim == 2:
+        return f"{name}.png", encode(array)
+    np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+    return f"{name}.npy", buffer.getvalue()

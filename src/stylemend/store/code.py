@@ -25,7 +25,8 @@ NOT_FOLLOWED = tuple(
     f"stylemend.{name}."
     for name in (
         *("config", "store", "weights", "pipeline", "devices", "errors", "logs", "plugins"),
-        *("degradations.tasks", "restoration.methods", "metrics.catalogue", "photos.album"),
+        *("degradations.tasks", "degradations.operators", "restoration.methods"),
+        *("metrics.catalogue", "photos.album"),
     )
 )
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stylemend.degradations import tasks
-from stylemend.degradations.composition import Composition, collate
+from stylemend.degradations.base import collate
+from stylemend.degradations.composition import Composition
 from stylemend.degradations.jpeg import Jpeg, pillow_quantisation
 from stylemend.degradations.masks import Strokes
 from stylemend.degradations.noise import PhotonNoise
