@@ -2,13 +2,18 @@
 
 import importlib
 import importlib.util
+import inspect
 import sys
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from stylemend.errors import InputError
 from stylemend.files import digest
+
+_folders: set[Path] = set()  # of the files that have been run
 
 
 def source_file(entry: str) -> Path:
@@ -38,10 +43,27 @@ def load(entry: str) -> Any:
     return getattr(module, name)
 
 
+def with_settings(
+    entry: str | Callable[..., Any], settings: Mapping[str, Any], made: dict[str, Any]
+) -> Callable[..., Any]:
+    """A function gets its settings at each call. A class gets them once, and is kept in `made`."""
+    found = load(entry) if isinstance(entry, str) else entry
+    try:
+        inspect.signature(found).bind_partial(**settings)
+    except TypeError as error:
+        raise InputError(f"The settings do not fit {entry}: {error}.") from None
+    if not inspect.isclass(found):
+        return partial(found, **settings)
+    if (key := repr((entry, settings))) not in made:
+        made[key] = found(**settings)
+    return made[key]
+
+
 def _run_file(path: Path) -> ModuleType:
     """Like a script, the file can import the modules beside it. Like a module, it runs once."""
     name = f"plugin_{digest(str(path))[:8]}"
     if name not in sys.modules:
+        _forget_namesakes(path.parent)
         sys.path.insert(0, str(path.parent))
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None
@@ -52,3 +74,15 @@ def _run_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _forget_namesakes(folder: Path) -> None:
+    """Another plug-in's `utils` must not stand in for this one's."""
+    for name, module in list(sys.modules.items()):
+        top = name.partition(".")[0]
+        if (folder / f"{top}.py").exists() or (folder / top).is_dir():
+            file = Path(getattr(module, "__file__", None) or "")
+            places = (other / part for other in _folders - {folder} for part in (top, f"{top}.py"))
+            if any(map(file.is_relative_to, places)):
+                del sys.modules[name]
+    _folders.add(folder)

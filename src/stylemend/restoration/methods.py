@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
+from stylemend.degradations.operators import OPERATORS
 from stylemend.degradations.tasks import Task
 from stylemend.limits import Count, Limits, NotNegative, Positive, Share
 
@@ -30,8 +31,16 @@ class Method:
     def keywords(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    def grid_point(self) -> dict[str, Any]:
+        """The settings that differ over its grid."""
+        return {name: getattr(self, name) for name in self.swept}
+
     def weights(self) -> tuple[str, ...]:
         return ("prior", "vgg16")
+
+    def revision_on(self, task: Task) -> int:
+        """It rises when the results change on some tasks alone, so that only those are redone."""
+        return 1
 
     def can_do(self, task: Task) -> bool:
         return True
@@ -85,6 +94,9 @@ class RobustPlus(Method):
         hurries = self.steps < 60 if self.hurry is None else self.hurry
         return {"steps": self.steps, "hurry": True} if hurries else {"steps": self.steps}
 
+    def revision_on(self, task: Task) -> int:
+        return 1 if task.is_built_in else 2  # which has the general `undo`
+
     def shortened(self, steps: int) -> Method:
         return replace(self, steps=min(4 * steps, self.steps))
 
@@ -129,10 +141,7 @@ class Lbrgm(Method):
 @dataclass(frozen=True)
 class Ddrm(Method):
     name, precision = "ddrm", "float32"
-    caveat = (
-        "ddrm works at its network's own size (256 px by default) and is resized. "
-        "It does only linear tasks; the others are marked n/a."
-    )
+    caveat = "ddrm works at its network's own size (256 px by default) and is resized."
 
     steps: Annotated[int, Limits(ge=1, le=1000)] = 20
     eta: Share = 0.85
@@ -143,24 +152,36 @@ class Ddrm(Method):
         return ("ddrm-network",) if self.network else ("ddpm", "ddpm-config")
 
     def can_do(self, task: Task) -> bool:
-        return task.is_linear
+        first, *rest = (stage.operator for stage in task.stages)
+        then_noise = rest == ["gaussian-noise"] and first != "gaussian-noise"
+        return first in OPERATORS and OPERATORS[first].has_svd and (not rest or then_noise)
 
 
 BUILT_IN = {method.name: method for method in (Robust, RobustPlus, Pulse, Lbrgm, Ddrm)}
+# A user's own method replaces a built-in one of any other name, since theirs may be the older.
+RESERVED = ("input", "robust", "robust-plus", "pulse", "lbrgm", "ddrm")
 
 
 @dataclass(frozen=True)
 class Custom(Method):
     """A user's own function."""
 
-    function: str
+    function: Any  # an entry point; from Python, the function or class itself
     settings: Mapping[str, Any] = field(default_factory=dict)
+    varied: tuple[str, ...] = ()  # the settings in its grid
+    uses_our_networks: bool = True
 
     def entry(self) -> str:
         return self.function
 
     def keywords(self) -> dict[str, Any]:
         return dict(self.settings)
+
+    def grid_point(self) -> dict[str, Any]:
+        return {name: self.settings[name] for name in self.varied}
+
+    def weights(self) -> tuple[str, ...]:
+        return super().weights() if self.uses_our_networks else ()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """The networks that a job's methods share, each loaded on first use."""
 
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ import torch
 from stylemend.metrics.lpips import Lpips
 from stylemend.priors import Prior, load_prior
 from stylemend.restoration.acceleration import compiled
-from stylemend.weights.register import locate
+from stylemend.weights.register import fetch, locate
 
 
 @dataclass
@@ -22,24 +24,42 @@ class Models:
     device: torch.device
     dtype: torch.dtype = torch.float32
     compile: bool = False
+    download: bool = False  # a job's weights are there already, and its node may have no network
+    plugins: dict[str, Any] = field(default_factory=dict)  # users' methods that are classes
+    loading_seconds: float = 0
 
     def load_prior(self) -> Prior:
-        return load_prior(self.prior_name, self.resolution, self.weights, download=False)
+        return load_prior(self.prior_name, self.resolution, self.weights, self.download)
 
     def load_lpips(self) -> Lpips:
-        return Lpips.load(locate("vgg16", self.weights), self.dtype)
+        return Lpips.load((fetch if self.download else locate)("vgg16", self.weights), self.dtype)
 
     @cached_property
     def prior(self) -> Prior:
-        prior = self.load_prior().to(self.device)
+        with self.loading():
+            prior = self.load_prior().to(self.device)
         self._compile(prior, "forward")
         return prior
 
     @cached_property
     def lpips(self) -> Lpips:
-        lpips = self.load_lpips().to(self.device)
+        with self.loading():
+            lpips = self.load_lpips().to(self.device)
         self._compile(lpips, "forward", "embed")
         return lpips
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """For work that is done once a job, and so is no part of an image's time."""
+        start = time.perf_counter()
+        yield
+        self.loading_seconds += time.perf_counter() - start
+
+    def precision_used(self) -> str:
+        """Empty for a method that has used none of these networks."""
+        return (
+            str(self.dtype).removeprefix("torch.") if {"prior", "lpips"} & set(vars(self)) else ""
+        )
 
     def uncompiled(self) -> AbstractContextManager[Any]:
         """For work done too rarely to repay compiling."""

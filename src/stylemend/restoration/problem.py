@@ -1,15 +1,17 @@
 """What a method is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from stylemend.degradations.base import Parameters
-from stylemend.degradations.composition import Composition, collate
+from stylemend.degradations.base import Collated, Parameters, collate
+from stylemend.degradations.composition import Composition
 from stylemend.degradations.target import Target
+from stylemend.errors import InputError
 from stylemend.restoration.acceleration import replayed
 from stylemend.restoration.models import Models
 from stylemend.tensors import Draws, area_resize, to_batch
@@ -79,6 +81,51 @@ class Problem:
         """The degradation's differentiable model, with fresh noise if it has any."""
         return self.degradation.model(images, self.drawn, self.draws)
 
+    def operator(self, images: Tensor) -> Tensor:
+        """The degradation exactly as it was applied, but with no noise. It is differentiable."""
+        return self.degradation.noise_free(images, self.drawn)
+
+    @cached_property
+    def noise_level(self) -> Tensor:
+        """The deviation (B,) of the target's noise. If it varies, this is its level at mid-grey."""
+        return self.degradation.noise_level(self._grey(), self.drawn)
+
+    @cached_property
+    @torch.no_grad()
+    def is_linear(self) -> bool:
+        """Whether `operator` is, by trying it."""
+        draws = Draws([0] * len(self.target), self.target.device)
+        a, b = (draws.uniform(3, self.resolution, self.resolution) for _ in range(2))
+        error = self.operator(2 * a - 3 * b) - 2 * self.operator(a) + 3 * self.operator(b)
+        return bool(error.abs().max() < 1e-3)
+
+    def adjoint(self, y: Tensor) -> Tensor:
+        """The transpose of a linear `operator`, from the target's shape to the images'."""
+        if not self.is_linear:
+            raise InputError(
+                "This task is not linear, so it has no adjoint. Leave it out with `only`."
+            )
+        follow = torch.is_grad_enabled() and y.requires_grad
+        with torch.inference_mode(False), torch.enable_grad():
+            x = self._grey().requires_grad_()
+            return torch.autograd.grad(self.operator(x), x, y.clone(), create_graph=follow)[0]
+
+    def one_by_one(self) -> Iterator["Problem"]:
+        """A problem for each image, for methods that take no batch."""
+        for i, generator in enumerate(self.draws.generators):
+            drawn = {key: value[i : i + 1] for key, value in self.drawn.items()}
+            if isinstance(self.drawn, Collated):
+                drawn = Collated(drawn, self.drawn.each[i : i + 1])
+            draws = Draws(self.draws.seeds[i : i + 1], self.draws.device)
+            draws.generators = [generator]
+            memos = self.memos[i : i + 1]
+            yield replace(
+                self, target=self.target[i : i + 1], drawn=drawn, draws=draws, memos=memos
+            )
+
+    def _grey(self) -> Tensor:
+        return self.target.new_full((len(self.target), 3, self.resolution, self.resolution), 0.5)
+
     def render(self, latent: Tensor, **changes: Any) -> Tensor:
         """`Prior.synthesize` at the working resolution, on the fast path."""
         images = self.models.prior.synthesize(latent, dtype=self.models.dtype, **changes)
@@ -93,7 +140,12 @@ class Problem:
     def repeat(self, step: Callable[[], Tensor], count: int, phase: str) -> Tensor:
         """Call `step` `count` times without waiting for the device. Returns its losses."""
         # A user's degradation may do things that a CUDA graph cannot record.
-        if self.target.is_cuda and self.degradation.is_built_in:
+        stages = self.degradation.stages
+        if (
+            self.target.is_cuda
+            and self.degradation.is_built_in
+            and all(s.can_be_recorded for s in stages)
+        ):
             step = replayed(step, self.draws.generators)
         losses = self.target.new_empty(count, len(self.target))
         for done in range(count):

@@ -32,7 +32,8 @@ def restore(
 ) -> Iterator[Phase]:
     """Search the spheres where Gaussian latents and noise lie for an image that fits the target."""
     prior, draws = problem.models.prior, problem.draws
-    mean, deviation = kept_gaussian_fit(prior, problem.models.weights)
+    with problem.models.loading():
+        mean, deviation = kept_gaussian_fit(prior, problem.models.weights)
     u = draws.normal(len(prior.rows), len(mean))
     maps, variables = None, [u]
     if noise == "optimised":

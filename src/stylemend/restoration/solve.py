@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,25 +14,49 @@ import torch
 from stylemend import plugins
 from stylemend.degradations.target import Target
 from stylemend.errors import InputError
+from stylemend.files import seed_from
 from stylemend.logs import log
-from stylemend.restoration.methods import Method
+from stylemend.restoration.methods import Custom, Method
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Phase, Problem, Report
-from stylemend.tensors import to_images
+from stylemend.tensors import seeded_globals, to_images
 
 
 def solve(method: Method, problem: Problem) -> Iterator[Phase]:
     """Each phase of a method on a batch, checked and timed. The last is its result."""
-    start = time.perf_counter()
-    result = plugins.load(method.entry())(problem, **method.keywords())
-    for phase in [Phase("final", result)] if isinstance(result, torch.Tensor) else result:
-        wanted = (len(problem.target), 3, problem.resolution, problem.resolution)
-        if phase.images.shape != wanted:
-            raise InputError(f"The method gave shape {tuple(phase.images.shape)}, not {wanted}.")
-        if phase.images.is_cuda:
+    models, device = problem.models, problem.target.device
+
+    def clock() -> float:
+        if device.type == "cuda":
             torch.cuda.synchronize()
-        yield replace(phase, seconds=time.perf_counter() - start)
-        start = time.perf_counter()
+        return time.perf_counter() - models.loading_seconds
+
+    with _seeding(method, 0, device):
+        function = plugins.with_settings(method.entry(), method.keywords(), models.plugins)
+    seed = seed_from(problem.draws.seeds)
+    with _seeding(method, seed, device):
+        start, result = clock(), function(problem)
+        for phase in (
+            result if isinstance(result, Iterator | list | tuple) else [Phase("final", result)]
+        ):
+            _check(phase, (len(problem.target), 3, problem.resolution, problem.resolution))
+            yield replace(phase, seconds=clock() - start)
+            start = clock()
+
+
+def _seeding(method: Method, seed: int, device: torch.device) -> AbstractContextManager[None]:
+    """Ported samplers draw from the global generators. Our own methods never do."""
+    return seeded_globals(seed, device) if isinstance(method, Custom) else nullcontext()
+
+
+def _check(phase: Phase, wanted: tuple[int, ...]) -> None:
+    if not isinstance(phase, Phase) or not isinstance(phase.images, torch.Tensor):
+        given = type(getattr(phase, "images", phase)).__name__
+        raise InputError(
+            f"A method returns a tensor, or yields `Phase` objects. This gave a {given}."
+        )
+    if phase.images.shape != wanted:
+        raise InputError(f"The method gave shape {tuple(phase.images.shape)}, not {wanted}.")
 
 
 class Request(NamedTuple):

@@ -4,11 +4,17 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import make_problem
+from helpers import make_problem, portrait
+from torch.nn import functional as F
 
+from stylemend.degradations.composition import Composition
+from stylemend.degradations.target import Target
+from stylemend.degradations.tasks import standard_tasks
 from stylemend.restoration import ddrm, lbrgm, pulse
+from stylemend.restoration.models import Models
 from stylemend.restoration.optimiser import Adam
-from stylemend.tensors import Draws
+from stylemend.restoration.problem import Problem
+from stylemend.tensors import Draws, to_batch, to_images
 
 BLACK, GREY = torch.zeros(1, 3, 4, 4), torch.full((1, 3, 4, 4), 0.2)
 
@@ -133,7 +139,9 @@ def test_ddrm_finds_the_posterior_mean_under_noise(steps):
     assert unseen.mean().item() == pytest.approx(MEAN, abs=0.02)
 
 
-@pytest.mark.parametrize("task", ["upsampling-S", "gaussian-XS", "inpainting-S", "uncropping"])
+@pytest.mark.parametrize(
+    "task", ["upsampling-S", "gaussian-XS", "inpainting-S", "uncropping", "sr4", "random", "grey"]
+)
 def test_ddrm_loads_a_diffusers_network_and_respects_the_target(tiny, diffusion_network, task):
     problem = make_problem(task, tiny, [0, 1])
     images = ddrm.restore(problem, steps=50, network=str(diffusion_network))
@@ -149,3 +157,23 @@ def test_ddrm_loads_attention_under_its_old_names(diffusion_network):
     attention = ddrm.load_network(diffusion_network, torch.device("cpu")).mid_block.attentions[0]
     for old, layer in (("query", attention.to_q), ("proj_attn", attention.to_out[0])):
         assert torch.equal(layer.weight, saved[f"mid_block.attentions.0.{old}.weight"])
+
+
+@pytest.mark.parametrize("task", ["sr4", "blur", "box", "random", "grey"])
+@pytest.mark.parametrize("side", [64, 128])
+def test_ddrm_has_each_standard_tasks_svd_and_noise(task, side):
+    """On a truth that its 64 px network could draw, the components are as noisy as it is told."""
+    small = to_batch([portrait(64) // 2 + 64])
+    smooth = task in ("sr4", "blur")
+    truth = F.interpolate(small, side, mode="bicubic" if smooth else "nearest", antialias=smooth)
+    target = Target.make(to_images(truth)[0], Composition.of(standard_tasks(side)[task]), 0)
+    problem = Problem.of([target], [0], Models("unused", side, None, torch.device("cpu")))
+    observed, project, tau, back = ddrm._spectrum(problem, 64)
+    torch.testing.assert_close(
+        project(back(observed)), observed, atol=1e-4 * observed.abs().max(), rtol=0
+    )
+    error = observed - project(2 * small - 1)
+    if task == "grey":  # it has no noise
+        assert error.abs().max() < 2 / 255
+    else:
+        assert (error / tau)[observed != 0].std() == pytest.approx(1, abs=0.1)

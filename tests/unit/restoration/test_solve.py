@@ -85,7 +85,7 @@ def test_a_trial_scales_each_phases_steps_and_counts_the_set_up_once(tiny, monke
         return function(replace(problem, report=report), **settings)
 
     monkeypatch.setattr(pulse, "FIT_SAMPLES", pulse.FIT_CHUNK)
-    monkeypatch.setattr(pulse, "gaussian_fit", pulse.gaussian_fit.__wrapped__)
+    monkeypatch.setattr(pulse, "kept_gaussian_fit", lambda prior, _: pulse.gaussian_fit(prior))
     monkeypatch.setattr(plugins, "load", lambda _: on_the_clock)
     monkeypatch.setattr(trial, "now", lambda _: clock[0])
     problem = Problem.of(TARGETS[:1], [0], tiny)
