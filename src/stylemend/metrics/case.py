@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
+from stylemend import plugins
 from stylemend.degradations.target import Target
+from stylemend.metrics.catalogue import Metric
 
 T = TypeVar("T")
 
@@ -34,6 +36,7 @@ class Judges(Sharing):
 
     weights: Path
     device: torch.device
+    plugins: dict[str, Any] = field(default_factory=dict)  # others' metrics, each made once
 
 
 @dataclass
@@ -43,3 +46,6 @@ class Case(Sharing):
     truth: np.ndarray
     target: Target
     judges: Judges
+
+    def score(self, metric: Metric, prediction: np.ndarray) -> float:
+        return plugins.load(metric.entries[0])(self, prediction, **metric.keywords)

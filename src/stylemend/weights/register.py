@@ -40,6 +40,8 @@ def _facexlib(release: str, file: str, sha256: str) -> Weights:
 
 _IMAGENET = "BSD-3-Clause; trained on ImageNet, whose terms are non-commercial"
 _LANDMARKS = "shape_predictor_68_face_landmarks.dat"
+_RECOGNITION = "dlib_face_recognition_resnet_model_v1.dat"
+_DLIB = "https://github.com/davisking/dlib-models/raw/master"
 _FID, _NIQE = "pt_inception-2015-12-05-6726825d.pth", "niqe_modelparameters.mat"
 _PYIQA = "chaofengc/IQA-PyTorch-Weights"
 _VGG = f"{HUB}/timm/vgg16.tv_in1k/resolve/main/model.safetensors"
@@ -88,10 +90,16 @@ REGISTER = {
         _LANDMARKS,
         (
             DebianPackage("libdlib-data", f"usr/share/dlib/{_LANDMARKS}"),
-            Url(f"https://github.com/davisking/dlib-models/raw/master/{_LANDMARKS}.bz2"),
+            Url(f"{_DLIB}/{_LANDMARKS}.bz2"),
         ),
         "CC0; its training data rules out commercial use",
         "fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f",
+    ),
+    "face-recognition": Weights(
+        _RECOGNITION,
+        (Url(f"{_DLIB}/{_RECOGNITION}.bz2"),),
+        "CC0; trained on research data sets",
+        "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
     ),
     "retinaface": _facexlib(
         "v0.1.0",
