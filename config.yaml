@@ -13,13 +13,15 @@ resolution: 128 # a power of two, up to the prior's own size
 
 # upsampling-, denoising-, deartifacting-, inpainting- or gaussian-, each with a level XS, S, M, L
 # or XL; UN to UNAP; uncropping. A name without its level means all five. `single` and `composed`
-# mean the paper's 20 and 11 tasks, and `ablated` the 12 of its ablations.
+# mean the paper's 20 and 11 tasks, and `ablated` the 12 of its ablations. `standard` means the five
+# of today's papers: sr4, blur, motion, box and random. There are also grey and mixed.
 tasks: [upsampling-S, denoising-M, deartifacting-M, inpainting-M, NP]
 
 # robust (the paper's), robust-plus (ours), pulse, lbrgm, ddrm, or a name from `variants` or
 # `custom_methods`. The row `input`, the target resized, is always scored.
 methods: [robust, robust-plus]
 only: {} # limits a method to some of the tasks, as in {pulse: [single]}
+repeats: {} # runs a method several times on the same targets, as in {ddrm: 3}
 
 # `robust`: steps in each phase, and the rates in W, W+ and W++.
 # The paper has 150 and [0.08, 0.02, 0.005]; fewer, longer steps suit a CPU.
@@ -61,19 +63,31 @@ ddrm:
 gaussian_sigmas: [0.05, 0.1, 0.2, 0.4, 0.8] # XS to XL, for images in [0, 1]
 uncropping_share: 0.5 # the known corner's side, as a share of the image's
 
-# Your own work as a row or a task, each with an entry, settings and files: see docs/extending.md.
+# Your own methods, tasks and metrics, and those of deepinv: see docs/extending.md.
 custom_methods: {}
 custom_tasks: {}
+custom_metrics: {}
 
-# Of accuracy, fidelity, psnr, pfid, l1 (on masked tasks) and niqe (from 192 px).
+# Of accuracy (LPIPS), fidelity, psnr, ssim, identity, pfid, fid, seconds, l1 (on masked tasks),
+# niqe (from 192 px), pyiqa:NAME, and the names in `custom_metrics`.
 metrics: [accuracy, fidelity, psnr, l1]
 pfid:
-  inception: torchvision # or `fid`, the weights behind published values
+  inception: torchvision # or `fid`, the weights behind published values. `fid` follows this too
   crops: 16 # from each image; the paper takes 1000
   crop_size: 64 # the paper's is 128, of 1024
 
 report:
   images: 4 # shown for each task
+  names: {} # to show for methods, tasks and metrics, as in {mine: Ours, sr4: "SR 4x"}
+  table: # report/tables/main.tex
+    tasks: null # null is all of them, or the typical ones if there are more than twelve
+    metrics: null # null is those of psnr, ssim and accuracy that the run has
+    label: tab:main
+    caption: null # null says what was scored
+  figure: # report/figures/main.pdf and main.png
+    tasks: null # as for the table
+    faces: null # names as in metrics.csv; null is the first
+    insets: [[0.375, 0.47, 0.2]] # up to two areas to magnify: x, y and side, as shares of the image
 
 dataset:
   source: samples # samples, folder, flickr or manifest

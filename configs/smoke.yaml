@@ -1,5 +1,5 @@
-# A rehearsal of configs/paper.yaml on the two sample photos: every weight file, method and metric,
-# with few steps. It needs a GPU and no key, and ends with a list of what passed.
+# A rehearsal of configs/paper.yaml on the two sample photos: each of its weight files, methods and
+# metrics, with few steps. It needs a GPU and no key, and ends with a list of what passed.
 results: results-smoke
 self_check: true
 device: cuda

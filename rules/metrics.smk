@@ -34,7 +34,7 @@ rule score_task:
         truth=f"{RESULTS}/dataset/images.json",
         targets=f"{RESULTS}/targets/{{task}}.json",
         restored=lambda wildcards: restored([wildcards.task]),
-        reference=rules.fit_reference.output if "pfid" in STUDY.metrics else [],
+        reference=rules.fit_reference.output if FitReference(STUDY).set_metrics else [],
         weights=lambda wildcards: receipts(ScoreTask(STUDY, wildcards.task, SHARDS).weights()),
     output:
         f"{RESULTS}/scores/{{task}}.json",

@@ -14,7 +14,7 @@ rule fetch_weights:
     benchmark:
         f"{RESULTS}/logs/weights/{{name}}.tsv"
     wildcard_constraints:
-        name=one_of([*REGISTER, "ddrm-network"]),
+        name=one_of([*REGISTER, "ddrm-network"]) + "|pyiqa-[^/]+",
     localrule: True
     conda:
         ENVIRONMENT

@@ -49,7 +49,7 @@ def jobs(study):
     for run in study.runs.values():
         kind = ImportPredictions if isinstance(run.method, Predictions) else RestoreImages
         yield from (kind(study, run.name, t, i, shards) for t in run.tasks for i in range(shards))
-    if "pfid" in study.metrics:
+    if FitReference(study).set_metrics:
         yield FitReference(study)
     yield from (*scoring, GatherMetrics(study, shards), WriteReport(study, shards))
 

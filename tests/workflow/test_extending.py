@@ -5,15 +5,16 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import yaml
-from helpers import ROOT, portrait
+from helpers import ROOT, examples, portrait
 from project import Project
 
-from stylemend.images import encode
+from stylemend.images import encode, read_image
 
-PAGE = (ROOT / "docs" / "extending.md").read_text()
-CONFIG, METHOD, FOLDER, DEGRADATION, PRIOR = re.findall(r"(?s)```\w+\n(.*?)```", PAGE)
+CONFIG, METHOD, FOLDER, CHAIN, DEGRADATION, METRIC, METRICS, DEEPINV = examples("extending")
+(PRIOR,) = examples("python")
 
 
 def test_a_method_and_a_degradation_from_files(tmp_path, weights):
@@ -30,6 +31,20 @@ def test_a_method_and_a_degradation_from_files(tmp_path, weights):
     project.config |= yaml.safe_load(CONFIG)
     changed = project.recomputed("restore", quick=True)
     assert changed == ["restored/mine/blurring/0.png", "restored/mine/denoising-M/0.png"]
+
+
+def test_a_chain_and_metrics_of_ones_own_are_redone_with_their_code(tmp_path, weights):
+    project = Project(tmp_path, 1, tasks=["shaken"], methods=[])
+    project.config |= yaml.safe_load(CHAIN + METRICS)
+    values = []
+    for code in (METRIC, METRIC.replace("return", "return 2 *")):
+        (tmp_path / "my_metric.py").write_text(code)
+        project.quick_run("metrics")
+        values.append(project.scores().set_index("metric").value)
+    folder = project.results / "targets/shaken/0.png"
+    error = np.abs(read_image(folder / "input.png") - portrait(64).astype(int)).max()
+    assert [each["worst"] for each in values] == pytest.approx([error, 2 * error])
+    assert values[0]["pyiqa:gmsd"] > 0 and np.load(folder / "kernel.npy").shape == (15, 15)
 
 
 def test_a_folder_of_predictions(finished):

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
-from stylemend.config.schema import Config
+from stylemend.config.schema import Config, Section
 from stylemend.errors import InputError
+
+S = TypeVar("S", bound=Section)
 
 
 def workflow_folder() -> Path:
@@ -39,11 +41,16 @@ def is_blank(file: Path) -> bool:
 
 
 def typed(settings: Mapping[str, Any]) -> Config:
+    return validated(Config, settings)
+
+
+def validated(kind: type[S], settings: Mapping[str, Any], place: str = "") -> S:
+    """`place` is the key under which the config has these settings."""
     try:
-        return Config(**settings)
+        return kind(**{str(key): value for key, value in settings.items()})
     except ValidationError as error:
-        problems = dict(_problems(error, settings))
-        lines = (f"Config key '{key}': {problem}" for key, problem in problems.items())
+        problems, above = dict(_problems(error, settings, kind)), f"{place}." if place else ""
+        lines = (f"Config key '{above}{key}': {problem}" for key, problem in problems.items())
         raise InputError("\n".join(lines)) from None
 
 
@@ -63,17 +70,21 @@ def _merged(base: Any, changes: Any) -> Any:
     return {**base, **{str(key): _merged(base.get(key), new) for key, new in changes.items()}}
 
 
-def _problems(error: ValidationError, settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _problems(
+    error: ValidationError, settings: Mapping[str, Any], kind: type[Section]
+) -> Iterator[tuple[str, str]]:
     for problem in error.errors():
         *above, last = path = [str(part) for part in problem["loc"]]
         if problem["type"] == "extra_forbidden":
             section = settings
             for part in above:
                 section = section[part]
-            others = [key for key in section if key != last]
+            others = [key for key in (section if above else kind.model_fields) if key != last]
             yield ".".join(path), f"there is no such setting.{suggestion(last, others)}"
         elif problem["type"] == "missing" and last.isdecimal():
             yield ".".join(above), f"it has too few values (got {problem['input']!r})."
+        elif problem["type"] == "missing":
+            yield ".".join(path), "it is missing."
         elif path[0] in ("batch_size", "compile"):
             allowed = "a whole number from 1" if path[0] == "batch_size" else "true, false"
             yield path[0], f"it should be {allowed} or auto, not {problem['input']!r}."

@@ -1,11 +1,11 @@
 """The type and range of each setting. The defaults and their meaning are in `config.yaml`."""
 
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any, Literal, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self, get_origin, get_type_hints
 
 from pydantic import (
     AfterValidator,
@@ -15,10 +15,11 @@ from pydantic import (
     Field,
     PlainValidator,
     create_model,
+    model_validator,
 )
 
+from stylemend.degradations.operators import Operator
 from stylemend.limits import Count, NotNegative, Positive, Share
-from stylemend.metrics.catalogue import METRICS
 from stylemend.restoration.methods import BUILT_IN, Method, Robust
 
 
@@ -55,11 +56,10 @@ def _without_dots(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path
 
 
-def _as_metrics(names: list[str]) -> list[str]:
-    known = dict.fromkeys(metric.group or name for name, metric in METRICS.items())
-    if set(names) - set(known):
-        raise ValueError(f"the metrics are {', '.join(known)}")
-    return names
+def _all_as_typed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _all_as_typed(item) for key, item in value.items()}
+    return [_all_as_typed(item) for item in value] if isinstance(value, list) else _as_typed(value)
 
 
 AsList, AsNone = BeforeValidator(_as_list), BeforeValidator(_as_none)
@@ -115,19 +115,60 @@ _METHODS |= {section_name(m): _section_of(m) for m in BUILT_IN.values() if m is 
 MethodSettings: Any = create_model("MethodSettings", __base__=Section, **_METHODS)
 
 
-class CustomMethod(Section):
+def settings_section(method: type[Method]) -> type[Section]:
+    """A method's settings for one run, with its paper's defaults."""
+    return create_model(method.__name__, __base__=Section, **_settings_of(method))
+
+
+def section_for(operator: Operator) -> type[Section]:
+    settings: Any = {name: (kind, ...) for name, kind in operator.required.items()}
+    settings |= {name: (kind, None) for name, kind in operator.optional.items()}
+    return create_model("Operator", __base__=Section, **settings)
+
+
+class Plugin(Section):
+    """A user's own code."""
+
     entry: EntryPoint | None = None
     settings: Keywords = {}
     files: Annotated[list[Place], AsList] = []
     outputs: Annotated[list[Place], AsList] = []
+
+
+class MayBeDeepinv(Plugin):
+    """`deepinv: NAME` is short for our adapter as the `entry`, with that name as a setting."""
+
+    adapter: ClassVar[str]
+    deepinv: str | None = None
+
+    @model_validator(mode="after")
+    def _adapted(self) -> Self:
+        if self.deepinv and self.entry:
+            raise ValueError("give either `entry` or `deepinv`")
+        if self.deepinv:
+            self.entry = self.adapter
+            self.settings = {**_all_as_typed(self.settings), "deepinv": self.deepinv}
+        return self
+
+
+Values = Annotated[list[Any], Field(min_length=1), BeforeValidator(_all_as_typed), AsList]
+
+
+class CustomMethod(MayBeDeepinv):
+    adapter = "stylemend.restoration.from_deepinv:Reconstructor"
+    grid: dict[str, Values] = {}
     predictions: Place | None = None
 
 
-class CustomTask(Section):
+class CustomTask(MayBeDeepinv):
+    adapter = "stylemend.degradations.from_deepinv:Physics"
+    stages: list[dict[str, Any]] = []
+
+
+class CustomMetric(Plugin):
     entry: EntryPoint
-    settings: Keywords = {}
-    files: Annotated[list[Place], AsList] = []
-    outputs: Annotated[list[Place], AsList] = []
+    higher_is_better: bool
+    decimals: Annotated[int, Field(ge=0, le=10)] = 3
 
 
 class Pfid(Section):
@@ -136,8 +177,26 @@ class Pfid(Section):
     crop_size: Count
 
 
+class PaperTable(Section):
+    tasks: Annotated[Names | None, AsNone]
+    metrics: Annotated[Names | None, AsNone]
+    label: Annotated[str, Field(pattern=r"^[\w:.+-]+$")]
+    caption: Annotated[str | None, AsNone]
+
+
+class PaperFigure(Section):
+    tasks: Annotated[Names | None, AsNone]
+    faces: Annotated[Names | None, AsNone]
+    insets: Annotated[
+        list[tuple[Share, Share, Annotated[float, Field(gt=0, le=1)]]], Field(max_length=2)
+    ]
+
+
 class Report(Section):
     images: Count
+    names: dict[str, str]
+    table: PaperTable
+    figure: PaperFigure
 
 
 class Thresholds(Section):
@@ -191,12 +250,14 @@ class Config(MethodSettings):
     tasks: Annotated[Names, Field(min_length=1)]
     methods: Names
     only: dict[str, Names]
+    repeats: dict[str, Annotated[int, Field(ge=1, le=100)]]
     variants: dict[Name, Variant]
     gaussian_sigmas: Annotated[list[Positive], AsList, Field(min_length=5, max_length=5)]
     uncropping_share: Annotated[float, Field(gt=0, lt=1)]
     custom_methods: dict[Name, CustomMethod]
     custom_tasks: dict[Name, CustomTask]
-    metrics: Annotated[Names, AfterValidator(_as_metrics)]
+    custom_metrics: dict[Name, CustomMetric]
+    metrics: Names
     pfid: Pfid
     report: Report
     dataset: Dataset
@@ -209,9 +270,13 @@ class Config(MethodSettings):
 
     def robust(self, variant: str = "") -> Robust:
         """Without `rates`, a short run takes longer steps."""
-        changes = {"steps": self.steps} | self.changes_in(variant)
+        changes: Any = {"steps": self.steps} | self.changes_in(variant)
         usual = (1.0, 0.4, 0.05) if changes["steps"] < 25 else (0.3, 0.075, 0.015)
-        return Robust(**{"rates": self.rates or usual} | changes)
+        return replace(Robust(rates=self.rates or usual), **changes)
+
+    def crops_of(self, metric: str) -> tuple[int, int]:
+        """How many samples an FID takes from each image, and their side."""
+        return (1, self.resolution) if metric == "fid" else (self.pfid.crops, self.pfid.crop_size)
 
     def changes_in(self, variant: str) -> dict[str, Any]:
         return {key: value for key, value in self.variants.get(variant, ()) if value is not None}

@@ -39,7 +39,7 @@ def main_scores(study: Study, shards: int) -> list[str]:
         table.append([row, *cells, mean + some])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
-    return ["Accuracy (LPIPS to the ground truth; lower is better):", *lines]
+    return ["LPIPS to the ground truth (lower is better):", *lines]
 
 
 def checklist(study: Study, shards: int) -> list[str]:

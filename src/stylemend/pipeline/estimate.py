@@ -11,7 +11,6 @@ from typing import Any
 
 import torch
 
-from stylemend import plugins
 from stylemend.config.study import Run
 from stylemend.dataset.sources import sample_path
 from stylemend.degradations.composition import Composition
@@ -20,7 +19,6 @@ from stylemend.images import encode, read_image, resize
 from stylemend.logs import duration, log, tracked
 from stylemend.metrics import patch_fid
 from stylemend.metrics.case import Case, Judges, Unscorable
-from stylemend.metrics.catalogue import METRICS
 from stylemend.pipeline.plan import Plan
 from stylemend.pipeline.remaining import (
     Work,
@@ -118,7 +116,8 @@ class Estimate:
         job, seconds = ScoreTask(self.plan.study, task, self.plan.shards), 0.0
         for images, metrics in self._unscored(job):
             for name in set(metrics) & set(self.plan.study.metrics) if images else ():
-                count = self.images if METRICS[name].of_the_set else images
+                sets = math.ceil(images / self.images)
+                count = sets * self.images if self.plan.study.metrics[name].of_the_set else images
                 seconds += count * self.metric_seconds(name, task)
         return seconds + self.start_up if seconds else 0
 
@@ -131,25 +130,31 @@ class Estimate:
             yield self.images, job.metrics_of(None, "final")
         # Embedding the ground truth and the target costs as much as one more prediction.
         yield max(new.values(), default=0), ["accuracy", "fidelity"]
-        for _, (chosen, *others) in groupby(runs, key=lambda run: run.row):
-            yield sum(new[run.name] for run in others), ["accuracy"]
-            yield new[chosen.name], job.metrics_of(chosen, "final")
-            for _ in range(chosen.method.pictures - 1):
-                yield new[chosen.name], job.metrics_of(chosen, "earlier")
+        for _, group in groupby(runs, key=lambda run: run.row):
+            first, *_ = rivals = list(group)
+            for run in rivals:  # any setting may be the one that is scored in full
+                if run.setting != first.setting:
+                    yield new[run.name], ["accuracy"]
+                    continue
+                yield new[run.name], job.metrics_of(run, "final")
+                yield new[run.name] * (run.method.pictures - 1), job.metrics_of(run, "earlier")
 
     def _metric_seconds(self, name: str, task: str) -> float:
         """For one image. Only fidelity's depends on the task."""
-        if name != "fidelity" and task != (first := next(iter(self.plan.study.tasks))):
+        metric = self.plan.study.metrics[name]
+        if not metric.needs_target and task != (first := next(iter(self.plan.study.tasks))):
             return self.metric_seconds(name, first)
-        if METRICS[name].of_the_set:
-            pfid, few = self.config.pfid, 250 if self.device.type == "cuda" else 8
-            network = patch_fid.load_inception(pfid.inception, self.judges.weights, self.device)
-            arguments = network, [(self.face, 0)], few, pfid.crop_size, self.device
-            return self._warm(lambda: patch_fid.crop_statistics(*arguments)) * pfid.crops / few
+        if metric.of_the_set:
+            crops, size = self.config.crops_of(name)
+            few = min(crops, 250 if self.device.type == "cuda" else 8)
+            kind = self.config.pfid.inception
+            network = patch_fid.load_inception(kind, self.judges.weights, self.device)
+            arguments = network, [(self.face, 0)], few, size, self.device
+            return self._warm(lambda: patch_fid.crop_statistics(*arguments)) * crops / few
         case = Case(self.face, self.target(task), self.judges)
-        if not METRICS[name].needs_mask:  # those are sums over pixels, and cost next to nothing
+        if metric.function and not metric.needs_mask:  # the others cost next to nothing
             with suppress(Unscorable):
-                return self._warm(lambda: plugins.load(METRICS[name].entry)(case, self.face))
+                return self._warm(lambda: case.score(metric, self.face))
         return 0.0
 
     def _the_rest(self) -> float:

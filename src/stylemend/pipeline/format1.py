@@ -30,7 +30,7 @@ def target(
     study: Study, task: Task, name: str, truth: Mapping[str, str], files: Iterable[Path] = ()
 ) -> Former:
     custom = study.config.custom_tasks.get(task.name)
-    version = file_digest(plugins.source_file(custom.entry)) if custom else 1
+    version = file_digest(plugins.source_file(custom.entry)) if custom and custom.entry else 1
     settings = {"task": task.name, "stages": task.plain(), "seed": study.config.seed}
     return Former(digest(settings | {"version": version}, name, truth), _last_edit(files))
 
@@ -43,8 +43,10 @@ def restoration(
     name: str,
     source: Entry,
     files: Iterable[Path],
-) -> Former:
+) -> Former | None:
     """`made` has the method's `settings` and `weights` as they are recorded now."""
+    if "repeat" in made or "revision" in made:
+        return None
     config, settings = study.config, made["settings"]
     version: int | str = 1
     if isinstance(run.method, Custom):

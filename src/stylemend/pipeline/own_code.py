@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from stylemend import plugins
-from stylemend.config.schema import CustomMethod, CustomTask
+from stylemend.config.schema import Plugin
 from stylemend.store.code import is_ours, modules_of
 
-Plugin = CustomMethod | CustomTask | None
 
-
-def data_files(plugin: Plugin, results: Path) -> list[Path]:
+def data_files(plugin: Plugin | None, results: Path) -> list[Path]:
     """Those that it lists, and those that its settings name, from here or from its own folder."""
     if plugin is None or plugin.entry is None:
         return []
@@ -38,7 +36,7 @@ def _files_of(path: Path, left_out: list[Path]) -> Iterator[Path]:
             yield from _files_of(inside, [*left_out, path.resolve()])
 
 
-def other_files(plugin: Plugin, results: Path) -> list[Path]:
+def other_files(plugin: Plugin | None, results: Path) -> list[Path]:
     """Its data and its modules, apart from the file that defines it."""
     if plugin is None or plugin.entry is None:
         return []

@@ -2,11 +2,12 @@
 
 import math
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 from stylemend import plugins
 from stylemend.config.loading import refuse
-from stylemend.config.schema import CustomMethod, CustomTask
+from stylemend.config.schema import Plugin
 from stylemend.config.study import Study
 from stylemend.dataset.manifest import read_manifest
 from stylemend.dataset.review import read_decisions
@@ -25,14 +26,11 @@ class Plan:
         self._check_dataset()
         self._check_results()
         read_decisions(review_file(self.config))
-        for row in study.rows:
-            _check_plugin(
-                f"custom_methods.{row}", self.config.custom_methods.get(row), self.config.results
-            )
-        for task in study.tasks:
-            _check_plugin(
-                f"custom_tasks.{task}", self.config.custom_tasks.get(task), self.config.results
-            )
+        used = {"methods": study.rows, "tasks": study.tasks, "metrics": study.metrics}
+        for kind, names in used.items():
+            for name in names:
+                plugin = getattr(self.config, f"custom_{kind}").get(name)
+                _check_plugin(f"custom_{kind}.{name}", plugin, self.config.results)
 
     @cached_property
     def photos(self) -> int:
@@ -89,9 +87,11 @@ class Plan:
             refuse("results", f"{taken[0]} is not stylemend's. Choose another folder.")
 
 
-def _check_plugin(key: str, plugin: CustomMethod | CustomTask | None, results: Path) -> None:
+def _check_plugin(key: str, plugin: Plugin | None, results: Path) -> None:
     if plugin is None or plugin.entry is None:
         return
+    if getattr(plugin, "deepinv", None) and not find_spec("deepinv"):
+        refuse(f"{key}.deepinv", "deepinv is not installed: see the `deepinv` extra.")
     try:
         plugins.source_file(plugin.entry)
     except InputError as error:

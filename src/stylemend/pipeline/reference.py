@@ -1,4 +1,4 @@
-"""The ground truth's side of pFID, computed once for all tasks and methods."""
+"""The ground truth's side of pFID and FID, computed once for all tasks and methods."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,23 +17,28 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 STATISTICS = "statistics.safetensors"
+ENTRIES = {"pfid": "reference", "fid": "whole-images"}
 
 
 @dataclass
 class Cropping(Job[T]):
-    """A job that takes pFID's crops."""
+    """A job that takes pFID's crops, or FID's whole images."""
 
     @property
     def inception(self) -> str:
         return f"inception-{self.config.pfid.inception}"
 
-    def statistics(self, pictures: Mapping[str, File], side: str) -> "Gaussian":
+    @property
+    def set_metrics(self) -> list[str]:
+        return [name for name, metric in self.study.metrics.items() if metric.of_the_set]
+
+    def statistics(self, metric: str, pictures: Mapping[str, File], side: str) -> "Gaussian":
         """`side` sets ground truth and predictions apart, for independent crops."""
         from stylemend.metrics.patch_fid import crop_statistics
 
-        pfid, seed = self.config.pfid, self.config.seed
+        seed = self.config.seed
         images = ((read_image(file.path), seed_from(seed, n, side)) for n, file in pictures.items())
-        return crop_statistics(self._network, images, pfid.crops, pfid.crop_size, self.device)
+        return crop_statistics(self._network, images, *self.config.crops_of(metric), self.device)
 
     @cached_property
     def _network(self) -> "Network":
@@ -47,16 +52,20 @@ class FitReference(Cropping[Index]):
     rule, stage, index = "fit_reference", "metrics", "scores/pfid/reference.json"
 
     def settings(self) -> dict[str, Any]:
-        return {"pfid": self.config.pfid, "seed": self.config.seed}
+        return {"pfid": self.config.pfid, "seed": self.config.seed, "metrics": self.set_metrics}
 
     def work(self) -> Index:
         truth = self.read(MakeTruth(self.study)).entries
         pictures = {name: entry.file("truth.png") for name, entry in truth.items()}
-        inputs = plain(self.settings()) | {"weights": hashes_of(self, [self.inception])}
-        inputs["truth"] = {name: file.sha256 for name, file in pictures.items()}
-        return self.store("scores/pfid").obtain(
-            {"reference": Recipe(inputs, self.code)},
-            lambda _: [
-                ("reference", Made({STATISTICS: self.statistics(pictures, "truth").saved()}))
-            ],
-        )
+        shared = {"weights": hashes_of(self, [self.inception])}
+        shared["truth"] = {name: file.sha256 for name, file in pictures.items()}
+        inputs = {"pfid": plain({"pfid": self.config.pfid, "seed": self.config.seed}), "fid": {}}
+        metrics = {ENTRIES[metric]: metric for metric in self.set_metrics}
+
+        def fit(name: str) -> tuple[str, Made]:
+            return name, Made(
+                {STATISTICS: self.statistics(metrics[name], pictures, "truth").saved()}
+            )
+
+        wanted = {name: Recipe(inputs[m] | shared, self.code) for name, m in metrics.items()}
+        return self.store("scores/pfid").obtain(wanted, lambda names: map(fit, names))

@@ -63,12 +63,16 @@ class RestoreImages(Shard):
 
     def settings(self) -> dict[str, Any]:
         config = self.config
-        return {
+        numbers = {
+            "repeat": self.the_run.repeat,
+            "revision": self.method.revision_on(self.study.tasks[self.task]),
+        }
+        return {name: number for name, number in numbers.items() if number > 1} | {
             "entry": self.method.entry(),
             "settings": self.method.keywords(),
             "seed": config.seed,
             "precision": config.precision,
-            "files": own_code.data_files(config.custom_methods.get(self.run), self.folder),
+            "files": own_code.data_files(self.study.plugin_of(self.the_run), self.folder),
             "shards": self.shards,
         }
 
@@ -91,7 +95,7 @@ class RestoreImages(Shard):
         del settings["shards"]
         settings["files"] = [self.hash_of(file) for file in settings["files"]]
         self.how = plain(settings | {"weights": hashes_of(self, self.method.weights())})
-        others = own_code.other_files(self.config.custom_methods.get(self.run), self.folder)
+        others = own_code.other_files(self.study.plugin_of(self.the_run), self.folder)
         task = self.study.tasks[self.task]
         return {
             name: Recipe(
@@ -112,7 +116,7 @@ class RestoreImages(Shard):
             Request(
                 name,
                 self.source.load(self.targets[name]),
-                seed_from(self.config.seed, name, self.task, "restore"),
+                restoring_seed(self.config.seed, name, self.task, self.the_run.repeat),
                 self.memos[name],
             )
             for name in names
@@ -142,7 +146,9 @@ class RestoreImages(Shard):
 
     def _memo_key(self, name: str) -> str:
         """All that the result depends on but the grid. Each kind of device draws its own noise."""
-        settings = {k: v for k, v in self.how["settings"].items() if k not in self.method.swept}
+        settings = {
+            k: v for k, v in self.how["settings"].items() if k not in self.method.grid_point()
+        }
         target = self.targets[name]
         return digest(
             self.how | {"settings": settings},
@@ -175,7 +181,7 @@ class RestoreImages(Shard):
             "software": {"stylemend": __version__, "torch": str(torch.__version__)},
             "hardware": {
                 "device": _device_name(models),
-                "precision": self.method.precision or str(models.dtype).removeprefix("torch."),
+                "precision": self.method.precision or models.precision_used(),
                 "batch_size": outcome.batch_size,
                 "compiled": models.compile,
             },
@@ -183,6 +189,10 @@ class RestoreImages(Shard):
         if memo := self.memos[outcome.name]:
             info |= {"memo": memo, "memo_for": self._memo_key(outcome.name)}
         return Made(files, info)
+
+
+def restoring_seed(seed: int, name: str, task: str, repeat: int = 1) -> int:
+    return seed_from(seed, name, task, "restore" if repeat == 1 else f"restore {repeat}")
 
 
 def tuned_for(

@@ -1,22 +1,27 @@
 """The `metrics` stage for one task: score every method, and choose each baseline's best setting."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
-from itertools import groupby
+from itertools import groupby, product
+from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
-from stylemend import plugins
 from stylemend.config.study import Run
+from stylemend.degradations.tasks import COMPOSED_TASKS
 from stylemend.images import read_image
 from stylemend.logs import tracked
-from stylemend.metrics.catalogue import METRICS
+from stylemend.pipeline import own_code
 from stylemend.pipeline.degrade import MakeTargets
-from stylemend.pipeline.reference import STATISTICS, Cropping, FitReference
+from stylemend.pipeline.job import plain
+from stylemend.pipeline.reference import ENTRIES, STATISTICS, Cropping, FitReference
 from stylemend.pipeline.restore import pictures_of, read_runs
 from stylemend.pipeline.truth import MakeTruth
 from stylemend.pipeline.weights import hashes_of
+from stylemend.restoration.methods import Predictions
 from stylemend.store.code import code_of
 from stylemend.store.entries import Entry, Made, Notebook, Recipe
 
@@ -56,19 +61,21 @@ class ScoreTask(Cropping[TaskScores]):
 
     def metrics_of(self, run: Run | None, phase: str) -> list[str]:
         """Costly metrics go only where one of the paper's tables shows them. No run is `input`."""
-        metrics, is_variant = self.study.metrics, bool(run and run.is_variant)
+        metrics, is_variant = dict(self.study.metrics), bool(run and run.is_variant)
+        if run is None or isinstance(run.method, Predictions):
+            metrics.pop("seconds", None)
         if phase == "final":
-            is_single = not is_variant and len(self.study.tasks[self.task].stages) == 1
+            is_single = not is_variant and self.task not in COMPOSED_TASKS
             return [name for name, m in metrics.items() if is_single or not m.single_tasks_only]
         if run is None or is_variant:
             return []
-        in_table = bool(run.method.last_phase)
-        return [name for name, m in metrics.items() if m.every_phase or (m.of_the_set and in_table)]
+        in_table = ["pfid"] if run.method.last_phase else []
+        return [name for name, m in metrics.items() if m.every_phase or name in in_table]
 
     def weights(self) -> list[str]:
         metrics = self.metrics_of(None, "final")
-        names = {name for metric in metrics for name in METRICS[metric].weights}
-        return sorted(names | {self.inception} if "pfid" in metrics else names)
+        names = {name for metric in metrics for name in self.study.metrics[metric].weights}
+        return sorted(names | {self.inception} if self.set_metrics else names)
 
     def settings(self) -> dict[str, Any]:
         runs = {run.name: self.metrics_of(run, "final") for run in self.study.runs_on(self.task)}
@@ -76,11 +83,18 @@ class ScoreTask(Cropping[TaskScores]):
             "the list of methods": list(runs),
             "metrics": [self.metrics_of(None, "final"), runs],
             "shards": self.shards,
+        } | {
+            name: [metric.keywords, self._files_of(name)]
+            for name, metric in self.study.metrics.items()
+            if metric.keywords
         }
+
+    def _files_of(self, metric: str) -> list[Path]:
+        return own_code.data_files(self.config.custom_metrics.get(metric), self.folder)
 
     def entry_points(self) -> list[str]:
         operators = MakeTargets(self.study, self.task).entry_points()
-        metrics = (metric.entry for metric in self.study.metrics.values())
+        metrics = (entry for metric in self.study.metrics.values() for entry in metric.entries)
         return [FitReference.__module__, *operators, *metrics]
 
     def work(self) -> TaskScores:
@@ -89,23 +103,24 @@ class ScoreTask(Cropping[TaskScores]):
         self.restored = read_runs(self, self.task, self.shards)
         self.pictures = pictures_of(self.targets, self.restored)
         self.hashes = hashes_of(self, self.weights())
+        self.files = {m: list(map(self.hash_of, self._files_of(m))) for m in self.study.metrics}
         self.notebook = self.shelf(Notebook(self.index_file.with_suffix(".jsonl"), self.policy))
 
+        # Choose each row's most accurate setting.
         runs = self.study.runs_on(self.task)
-        swept = self._scores(
-            [(r.name, r.name, "final", ["accuracy"]) for r in runs if r.grid_point]
-        )
-        chosen = {"input": "input"}
+        tried = [(r.setting, r.name, "final", ["accuracy"]) for r in runs if r.grid_point]
+        swept, chosen = _means(self._scores(tried)), {"input": "input"}
         for row, rivals in groupby(runs, key=lambda run: run.row):
-            chosen[row] = min((run.name for run in rivals), key=lambda run: _cost(run, swept))
-        scores = self._scores(
-            [
-                (row, run, phase, self.metrics_of(self.study.runs.get(run), phase))
-                for row, run in chosen.items()
-                for phase in self.pictures[run]
-            ]
-        )
-        return TaskScores(scores + swept, chosen, self.hashes)
+            chosen[row] = min((run.setting for run in rivals), key=lambda run: _cost(run, swept))
+        # Score it in full. With repeats, the row has their means, and each has lines of its own.
+        requests = [("input", "input", "final", self.metrics_of(None, "final"))]
+        for run in (run for run in runs if run.setting == chosen[run.row]):
+            repeated = (
+                [f"{run.row}~{run.repeat}"] if self.config.repeats.get(run.row, 1) > 1 else []
+            )
+            for name, phase in product([run.row, *repeated], self.pictures[run.name]):
+                requests.append((name, run.name, phase, self.metrics_of(run, phase)))
+        return TaskScores(_means(self._scores(requests)) + swept, chosen, self.hashes)
 
     def _scores(self, requests: list[tuple[str, str, str, list[str]]]) -> list[Score]:
         """Each request is a row's name, its run, a phase and its metrics."""
@@ -116,8 +131,8 @@ class ScoreTask(Cropping[TaskScores]):
             for row, run, phase, metrics in requests
             for image in images
             for metric in metrics
-            if METRICS[metric].of_the_set == of_the_set
-            and (masked or not METRICS[metric].needs_mask)
+            if self.study.metrics[metric].of_the_set == of_the_set
+            and (masked or not self.study.metrics[metric].needs_mask)
         ]
         recipes = {question: self._recipe(question) for _, question in asked}
         # Equal pictures, such as an unchanged input, share one entry.
@@ -126,30 +141,38 @@ class ScoreTask(Cropping[TaskScores]):
         entries, scores = self.notebook.obtain(wanted, self._answer).entries, []
         for row, question in asked:
             recipe = recipes[question]
-            answer: Any = (
-                entries[recipe.key].info if isinstance(recipe, Recipe) else {"why": recipe}
-            )
+            answer = entries[recipe.key].info if isinstance(recipe, Recipe) else recipe
             scores.append(
                 Score(row, self.task, question.phase, question.image, question.metric, **answer)
             )
         return scores
 
-    def _recipe(self, question: Question) -> Recipe | str:
-        """Or the reason that there is nothing to score."""
-        image, run, phase, metric = question
-        pictures, inputs = self.pictures[run][phase], dict[str, Any](metric=metric)
-        if METRICS[metric].of_the_set:
+    def _recipe(self, question: Question) -> Recipe | dict[str, Any]:
+        """Or the answer, if it takes no work: a time, or why there is nothing to score."""
+        image, run, phase, name = question
+        pictures, metric = self.pictures[run][phase], self.study.metrics[name]
+        inputs = dict[str, Any](metric=name)
+        if metric.keywords:
+            inputs |= {"settings": plain(metric.keywords), "files": self.files[name]}
+        if metric.of_the_set:
             if absent := len(self.truth.entries) - len(pictures):
-                return f"pFID needs the whole set, and {absent} images are missing"
-            inputs["reference"] = [self._reference.key, self._reference.hashes]
+                return {
+                    "why": f"{metric.heading} needs the whole set, and {absent} images are missing"
+                }
+            if self.config.crops_of(name)[0] * len(pictures) < 2:
+                return {"why": f"{metric.heading} needs two images or more"}
+            reference = self._references[ENTRIES[name]]
+            inputs["reference"] = [reference.key, reference.hashes]
             inputs["pictures"] = {name: file.sha256 for name, file in pictures.items()}
-        elif image in pictures:
+        elif image not in pictures:
+            return {"why": self.restored[run].failures.get(image, "no prediction")}
+        elif name == "seconds":
+            return {"value": sum(self.restored[run].entries[image].info["seconds"].values())}
+        else:
             target = self.targets.entries[image]
             inputs |= {"picture": pictures[image].sha256, "target": [target.key, target.hashes]}
-            inputs["weights"] = [self.hashes[name] for name in METRICS[metric].weights]
-        else:
-            return self.restored[run].failures.get(image, "no prediction")
-        return Recipe(inputs, _code_of(METRICS[metric].entry, *self.source.entry_points()))
+            inputs["weights"] = [self.hashes[weights] for weights in metric.weights]
+        return Recipe(inputs, _code_of(*metric.entries, *self.source.entry_points()))
 
     def _answer(self, keys: list[str]) -> Iterator[tuple[str, Made]]:
         """Image by image, so that each ground truth goes through VGG once."""
@@ -169,25 +192,35 @@ class ScoreTask(Cropping[TaskScores]):
                 pictures = self.pictures[run][phase]
                 try:
                     if image:
-                        value = plugins.load(METRICS[metric].entry)(
-                            case, load(pictures[image].path)
-                        )
+                        value = case.score(self.study.metrics[metric], load(pictures[image].path))
                     else:
-                        fitted = self.statistics(pictures, "prediction")
-                        file = self._reference.file(STATISTICS).path
+                        fitted = self.statistics(metric, pictures, "prediction")
+                        file = self._references[ENTRIES[metric]].file(STATISTICS).path
                         value = fitted.distance(fitted.load(file, self.device))
                     yield key, Made({}, {"value": value})
                 except Unscorable as reason:
                     yield key, Made({}, {"why": str(reason)})
 
     @cached_property
-    def _reference(self) -> Entry:
-        return self.read(FitReference(self.study)).entries["reference"]
+    def _references(self) -> dict[str, Entry]:
+        return self.read(FitReference(self.study)).entries
 
 
 @cache
 def _code_of(*entries: str) -> dict[str, str]:
     return code_of(__name__, FitReference.__module__, *entries)
+
+
+def _means(scores: list[Score]) -> list[Score]:
+    """One line in place of each set of repeats. It has no value if any of them has none."""
+    repeats = defaultdict(list)
+    for score in scores:
+        repeats[replace(score, value=None, why="")].append(score)
+    return [
+        next((s for s in same if s.value is None), None)
+        or replace(line, value=fmean(s.value or 0 for s in same))
+        for line, same in repeats.items()
+    ]
 
 
 def _cost(run: str, scores: list[Score]) -> tuple[int, float]:

@@ -22,7 +22,7 @@ class Receipt:
 
 @dataclass
 class FetchWeights(Job[Receipt]):
-    """A file of the register, or the user's own diffusion network."""
+    """A file of the register, those of a pyiqa metric, or the user's own diffusion network."""
 
     name: str
     rule, stage, index, gives = "fetch_weights", "weights", "weights/{name}.json", Receipt
@@ -44,6 +44,10 @@ class FetchWeights(Job[Receipt]):
         return Receipt(hashes[0] if len(hashes) == 1 else digest(hashes))
 
     def _files(self) -> list[Path]:
+        if self.name.startswith("pyiqa-"):
+            from stylemend.metrics import from_pyiqa
+
+            return from_pyiqa.fetch(self.name.removeprefix("pyiqa-"), self.weights_folder)
         if self.name != "ddrm-network":
             return [fetch(self.name, self.weights_folder)]
         if not (files := self._network())[0].is_file():

@@ -38,11 +38,11 @@ from stylemend.restoration.methods import Lbrgm, Robust
         ({"pulse": {"grid": [-1]}}, "'pulse.grid.0'"),
         ({"lbrgm": {"rat": 1}}, "'lbrgm.rat'.*Did you mean 'rate'"),
         ({"variants": {"mine": {"momentum": 1}}}, "'variants.mine.momentum'"),
-        ({"metrics": ["lpips"]}, "'metrics': the metrics are accuracy"),
+        ({"metrics": ["snr"]}, "'metrics': there is no metric 'snr'. The metrics are accuracy"),
         ({"results": 20270102}, r"'results'.*read as a number. Put \./ before it"),
         ({"prior": "no.pkl"}, "'prior'"),
         ({"batch_size": 0}, "'batch_size'.*or auto"),
-        ({"pfid": {"crop_size": 256}}, "'pfid.crop_size'"),
+        ({"metrics": ["pfid"], "pfid": {"crop_size": 256}}, "'pfid.crop_size'"),
         ({"dataset": {"source": "folder"}}, "'dataset.path'.*needed"),
         ({"dataset": {"source": "folder", "path": "nowhere"}}, "no folder at nowhere"),
         ({"dataset": {"path": "."}}, "Set dataset.source to folder"),
@@ -75,7 +75,7 @@ def test_the_paper_has_its_seventy_thousand_restorations():
 @pytest.mark.parametrize("name", ["steps", "seed", "dataset", "tasks", "ddrm-2"])
 def test_a_variant_may_be_named_like_any_setting(name):
     study = Study.load({"methods": [name], "variants": {name: {"steps": 3}}})
-    assert study.runs[name].method == Robust(3, (0.3, 0.075, 0.015))
+    assert study.runs[name].method == Robust(3, (1, 0.4, 0.05))
 
 
 @pytest.mark.parametrize(
@@ -177,3 +177,53 @@ def test_only_a_short_run_takes_longer_steps_unasked(changes, first_rate, plus):
     runs = Study.load(changes).runs
     assert runs["robust"].method.rates[0] == first_rate
     assert runs["robust-plus"].method.keywords() == plus
+
+
+def test_a_users_task_keeps_its_name_and_what_is_left_out_is_said():
+    own = {"blur": {"stages": [{"operator": "jpeg", "quality": "9"}]}}
+    study = Study.load({"tasks": ["standard", "blur"], "methods": ["ddrm"], "custom_tasks": own})
+    assert study.tasks["blur"].plain() == [{"operator": "jpeg", "quality": 9}]
+    assert list(study.notes()) == [
+        "ddrm is left out of the tasks that it cannot do: motion, blur.",
+        "Your own task blur replaces ours, so `standard` leaves it out.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stages", "words"),
+    [
+        ([{"operator": "blur"}], "stages.0.operator.*gaussian-blur"),
+        ([{"operator": "jpeg", "qualty": 9}], "Did you mean 'quality'"),
+        ([{"operator": "jpeg", "quality": 0}], "stages.0.quality"),
+        ([{"operator": "box", "size": 9}, {"operator": "strokes", "count": 1}], "only one mask"),
+        ([{"operator": "box", "size": 120, "margin": 9}], "do not fit"),
+        ([{"operator": "resize", "factor": 3}], "does not divide"),
+        (
+            [{"operator": "resize", "factor": 2}, {"operator": "box", "size": 9}],
+            "before any shrinking",
+        ),
+        ([], "give one of"),
+    ],
+)
+def test_a_faulty_chain_is_refused(stages, words):
+    with pytest.raises(InputError, match=words):
+        Study.load({"tasks": ["own"], "custom_tasks": {"own": {"stages": stages}}})
+
+
+def test_each_point_of_a_grid_has_a_safe_name_of_its_own():
+    grid = {"file": ["a/b.pt", "a_b.pt"], "rate": ["1e-3", True]}
+    own = {"mine": {"entry": "a:b", "settings": {"rate": 5, "kept": 1}, "grid": grid}}
+    runs = Study.load({"methods": ["mine"], "custom_methods": own}).runs
+    assert len(runs) == 4 and not any("/" in name for name in runs)
+    assert next(iter(runs.values())).method.keywords() == {
+        "rate": 0.001,
+        "kept": 1,
+        "file": "a/b.pt",
+    }
+
+
+def test_robust_plus_redoes_only_a_custom_task_of_the_first_release():
+    study = Study.load({"tasks": ["NP", "own"], "custom_tasks": {"own": {"entry": "a:b"}}})
+    for run in study.runs.values():
+        revisions = [run.method.revision_on(task) for task in study.tasks.values()]
+        assert revisions == [1, 2 if run.row == "robust-plus" else 1]
