@@ -65,7 +65,7 @@ def test_a_miniature_of_the_paper_builds_every_table_and_figure(
     for number in range(1, 11):
         assert len(pd.read_csv(report / "tables" / f"table{number}.csv")) > 0
         assert r"\bottomrule" in (report / "tables" / f"table{number}.tex").read_text()
-    assert {path.stem for path in (report / "figures").iterdir()} == set(FIGURES.split())
+    assert {path.stem for path in (report / "figures").iterdir()} == {"main", *FIGURES.split()}
 
     page = (report / "index.html").read_text()
     for link in re.findall(r'(?:src|href)="([^"#]+)"', page):

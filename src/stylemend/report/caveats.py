@@ -18,9 +18,8 @@ def precisions(study: Study, provenance: Mapping[str, Any]) -> dict[str, list[st
     for name, ways in provenance["runs"].items():
         run = study.runs[name]
         for way in (way for way in ways if "hardware" in way):
-            used.setdefault(run.method.precision or way["hardware"]["precision"], {})[run.row] = (
-                None
-            )
+            if precision := run.method.precision or way["hardware"]["precision"]:
+                used.setdefault(precision, {})[run.row] = None
     return {precision: list(rows) for precision, rows in sorted(used.items())}
 
 
@@ -49,6 +48,8 @@ def differences(study: Study, used: Mapping[str, list[str]]) -> list[str]:
             f"pFID takes {pfid.crops} crops of {pfid.crop_size} px an image through the "
             f"{pfid.inception} Inception, not 1000 of 128 px through the fid Inception"
         )
+    if "fid" in study.metrics and pfid.inception != "fid":
+        found.append("FID is through torchvision's Inception, and papers use the fid Inception")
     for run in study.runs.values():
         for key in () if run.is_variant else run.method.published:
             ours, theirs = getattr(run.method, key), getattr(type(run.method), key)
@@ -76,6 +77,7 @@ def warnings(study: Study, selection: Selection, used: Mapping[str, list[str]]) 
     if swept := dict.fromkeys(run.row for run in runs if run.grid_point):
         found.append(
             f"For {' and '.join(swept)}, each task's setting is the most accurate on this test "
-            "set, as in the paper. That favours them."
+            "set, as in the paper. That favours them over methods without a grid."
         )
+    found += study.left_out()
     return found + list(dict.fromkeys(run.method.caveat for run in runs if run.method.caveat))

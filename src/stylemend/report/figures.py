@@ -14,6 +14,7 @@ from PIL import Image
 from stylemend.degradations.tasks import COMPOSED_TASKS, LEVELS
 from stylemend.images import read_image
 from stylemend.report.findings import Findings
+from stylemend.report.names import Names, typical_tasks
 from stylemend.report.sheets import Tile, sheet, split_view, with_inset
 from stylemend.store.entries import Index
 
@@ -40,25 +41,26 @@ class Figures:
         self.study, self.truth, self.tasks = findings.study, findings.truth, findings.tasks
         self.image, self.resolution = next(iter(self.truth)), self.study.config.resolution
         self.method = next(iter(self.study.rows), "input")
+        self.some_tasks, self.names = typical_tasks(self.study), Names(self.study)
         self.original: Tile = ("ground truth", self._truth(self.image))
 
     def __iter__(self) -> Iterator[Figure]:
         method, large = self.method, min(self.resolution * 2, 1024)
-        ablations = [run.name for run in self.study.runs.values() if run.is_variant]
+        ablations = [row for row in self.study.rows if row in self.study.config.variants]
         rivals = [row for row in self.study.rows if row not in ("robust", *ablations)]
         linear = [name for name, task in self.study.tasks.items() if task.family in DDRM_FAMILIES]
         for name, caption, rows, side in (
             ("dataset", "The test set, up to 100 images.", self._dataset(), 128),
             ("levels", "Degradation levels, with the left eye magnified.", self._levels(), SIDE),
-            ("methods", "Each method's result.", self._compare(rivals, self._some_tasks()), SIDE),
+            ("methods", "Each method's result.", self._compare(rivals, self.some_tasks), SIDE),
             ("phases", "The end of each phase of robust.", self._phases(), SIDE),
-            ("sweeps", "The baselines' grids; * marks the chosen setting.", self._sweeps(), SIDE),
+            ("sweeps", "The methods' grids; * marks the chosen setting.", self._sweeps(), SIDE),
             ("ablations", "Ablations of robust.", self._compare(ablations, self.tasks), SIDE),
             ("ddrm", "The comparison with DDRM.", self._compare(["ddrm"], linear), SIDE),
             ("errors", f"How {method}'s result, degraded again, fits.", self._errors(), SIDE),
             ("composed", f"Composed tasks, restored by {method}.", self._composed(), SIDE),
             ("crops", f"The top-left corner of {method}'s results.", self._crops(), SIDE),
-            ("split", f"Left, the target; right, {method}.", self._split(large), large),
+            ("split", f"Left, the damaged input; right, {method}.", self._split(large), large),
         ):
             if rows := [row for row in rows if row]:
                 yield Figure(name, caption, sheet(rows, side))
@@ -80,14 +82,11 @@ class Figures:
         return [(label, read_image(path))] if path else []
 
     def _row(self, task: str, tiles: list[Tile]) -> list[Tile]:
-        return [self.original, *self._tile(task, task, "target"), *tiles] if tiles else []
-
-    def _some_tasks(self) -> list[str]:
-        """All tasks of a small run; level M and UNAP of a large one."""
-        typical = [
-            t.name for t in self.study.tasks.values() if t.level == "M" or len(t.stages) == 4
-        ]
-        return (typical if len(self.tasks) > 8 and typical else list(self.tasks))[:8]
+        return (
+            [self.original, *self._tile(self.names.task(task), task, "target"), *tiles]
+            if tiles
+            else []
+        )
 
     def _pairs(self, tasks: Any) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         for task in tasks:
@@ -119,14 +118,16 @@ class Figures:
         phases = {"W": "W", "W+": "W+", "W++": "final"}.items()
         return [
             self._row(task, [t for name, p in phases for t in self._tile(name, task, "robust", p)])
-            for task in self._some_tasks()
+            for task in self.some_tasks
         ]
 
     def _sweeps(self) -> Rows:
         rows = []
-        for task in self._some_tasks()[:2]:
+        for task in self.some_tasks[:2]:
             chosen = self.tasks[task].chosen.values()
-            swept = [run.name for run in self.study.runs_on(task) if run.grid_point]
+            swept = [
+                run.name for run in self.study.runs_on(task) if run.grid_point and run.repeat == 1
+            ]
             tiles = [
                 t
                 for run in swept
@@ -145,7 +146,7 @@ class Figures:
 
     def _errors(self) -> Rows:
         rows = []
-        for task, target, result in self._pairs(self._some_tasks()):
+        for task, target, result in self._pairs(self.some_tasks):
             results = self.tasks[task]
             again = results.load(results.targets.entries[self.image]).degrade(result)
             error = (4 * np.abs(again.astype(int) - target)).clip(0, 255).astype(np.uint8)
@@ -155,7 +156,9 @@ class Figures:
 
     def _composed(self) -> Rows:
         pairs = self._pairs(task for task in self.tasks if task in COMPOSED_TASKS)
-        return in_rows([t for task, y, x in pairs for t in ((task, y), ("result", x))], 6)
+        return in_rows(
+            [t for task, y, x in pairs for t in ((self.names.task(task), y), ("result", x))], 6
+        )
 
     def _crops(self) -> Rows:
         size = min(128, self.resolution // 2)
@@ -165,18 +168,25 @@ class Figures:
         ]
 
     def _split(self, side: int) -> Rows:
-        tiles = [(task, split_view(y, x, side)) for task, y, x in self._pairs(self._some_tasks())]
+        tiles = [
+            (self.names.task(task), split_view(y, x, side))
+            for task, y, x in self._pairs(self.some_tasks)
+        ]
         return in_rows(tiles, max(2, 1280 // side))
 
     def _curves(self) -> np.ndarray | None:
         plot = Plot((8, 3.5), layout="constrained")
         axes = plot.subplots(subplot_kw={"xlabel": "step", "ylabel": "loss", "yscale": "log"})
-        for task in self._some_tasks():
+        for task in self.some_tasks:
             results = self.tasks[task]
             run = results.runs.get(results.chosen.get(self.method, ""), Index())
             if (entry := run.entries.get(self.image)) and "losses.json" in entry.hashes:
                 phases = json.loads((entry.folder / "losses.json").read_bytes())
-                axes.plot(np.concatenate(list(phases.values())), label=task, linewidth=1)
+                axes.plot(
+                    np.concatenate(list(phases.values())),
+                    label=self.names.task(task).replace("$", r"\$"),
+                    linewidth=1,
+                )
         if not axes.lines:
             return None
         plot.legend(loc="outside right upper", frameon=False)

@@ -1,8 +1,9 @@
 """The paper's tables from our scores: means, bootstrap intervals, ranks and published values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from stylemend.config.study import Run
 from stylemend.degradations.tasks import COMPOSED_TASKS, SINGLE_TASKS
-from stylemend.metrics.catalogue import METRICS
+from stylemend.metrics.catalogue import METRICS, Metric
 
 RESAMPLES = 2000
 THREE = ("accuracy", "fidelity", "pfid")
@@ -35,13 +36,14 @@ class Cell:
     missing: int = 0
     rank: int | None = None  # 1 or 2
     published: str = ""
+    spread: float | None = None  # the deviation of the mean over a method's repeats
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     title: str
-    metrics: list[str]
+    metrics: dict[str, Metric]
     columns: list[Column]
     rows: dict[str, dict[str, list[Cell]]]  # by task, then by metric, one for each column
 
@@ -67,25 +69,25 @@ def summarise(values: pd.Series) -> Cell:
     return replace(cell, mean=float(known.mean()), low=float(low), high=float(high))
 
 
-def ranked(cells: list[Cell], metric: str) -> list[Cell]:
-    """Mark the best and second best. A mean over fewer images does not compete."""
-    whole = [cell.mean for cell in cells if cell.mean is not None and not cell.missing]
-    order = sorted(set(whole), reverse=METRICS[metric].higher_is_better)[: min(2, len(whole) - 1)]
-    return [
-        replace(cell, rank=order.index(cell.mean) + 1)
-        if cell.mean in order and not cell.missing
-        else cell
-        for cell in cells
-    ]
+def spread_of(repeats: list[float]) -> float | None:
+    return (
+        float(np.std(repeats, ddof=1)) if len(repeats) > 1 and np.isfinite(repeats).all() else None
+    )
 
 
 class Scores:
-    def __init__(self, rows: Sequence[Mapping[str, Any]]) -> None:
+    def __init__(
+        self,
+        rows: Sequence[Mapping[str, Any]],
+        metrics: Mapping[str, Metric] = METRICS,
+        unranked: Collection[str] = (),
+    ) -> None:
         frame = pd.DataFrame(rows, dtype=object).astype({"value": float}).set_index("image")
         groups = frame.groupby(["method", "task", "phase", "metric"], sort=False)["value"]
         self.values: dict[Any, pd.Series] = dict(iter(groups))
         self.methods = list(frame["method"].unique())
         self.tasks = list(frame["task"].unique())
+        self.metrics, self.unranked = metrics, unranked
 
     def cell(self, task: str, metric: str, column: Column) -> Cell:
         key = (column.method, task, column.phase, metric)
@@ -94,7 +96,29 @@ class Scores:
             other = self.values.get((column.minus, task, "final", metric))
             return Cell() if values is None or other is None else summarise(values - other)
         cell = Cell() if values is None else summarise(values)
-        return replace(cell, published=published().get(key, ""))
+        return replace(
+            cell, published=published().get(key, ""), spread=spread_of(self.repeats(*key))
+        )
+
+    def repeats(self, method: str, *rest: str) -> list[float]:
+        """Each repeat's mean over the images."""
+        keys = takewhile(self.values.__contains__, ((f"{method}~{n}", *rest) for n in count(1)))
+        return [self.values[key].mean() for key in keys]
+
+    def ranked(self, cells: list[Cell], metric: str) -> list[Cell]:
+        """Mark the best and second best. A mean over fewer images does not compete."""
+        if metric in self.unranked:
+            return cells
+        fewest = min((cell.missing for cell in cells if cell.mean is not None), default=0)
+        whole = [cell.mean for cell in cells if cell.mean is not None and cell.missing == fewest]
+        order = sorted(set(whole), reverse=self.metrics[metric].higher_is_better)
+        order = order[: min(2, len(whole) - 1)]
+        return [
+            replace(cell, rank=order.index(cell.mean) + 1)
+            if cell.mean in order and cell.missing == fewest
+            else cell
+            for cell in cells
+        ]
 
     def table(
         self,
@@ -118,8 +142,8 @@ class Scores:
         rows: dict[str, dict[str, list[Cell]]] = {}
         for task in dict(present):
             cells = {m: [self.cell(task, m, column) for column in columns] for m in metrics}
-            rows[task] = {m: c if columns[0].minus else ranked(c, m) for m, c in cells.items()}
-        return Table(name, title, metrics, columns, rows)
+            rows[task] = {m: c if columns[0].minus else self.ranked(c, m) for m, c in cells.items()}
+        return Table(name, title, {m: self.metrics[m] for m in metrics}, columns, rows)
 
 
 def build_tables(scores: Scores, runs: Sequence[Run]) -> list[Table]:
@@ -129,11 +153,12 @@ def build_tables(scores: Scores, runs: Sequence[Run]) -> list[Table]:
 
 def _tables(scores: Scores, runs: Sequence[Run]) -> Iterator[Table]:
     table, others = scores.table, slice(1, None)
-    variants = [run.name for run in runs if run.is_variant]
+    variants = dict.fromkeys(run.row for run in runs if run.is_variant)
     rows = dict.fromkeys(["input", *(run.row for run in runs if run.tasks and not run.is_variant)])
     methods = [Column(row, row) for row in rows]
-    for metric in ("accuracy", "fidelity", "pfid", "psnr"):
-        yield table(metric, "All methods", [metric], methods)
+    for metric in (name for name in scores.metrics if name not in (*L1, "niqe")):
+        name = metric if metric in METRICS else f"metric-{metric.replace(':', '-')}"
+        yield table(name, f"All methods by {scores.metrics[metric].heading}", [metric], methods)
     if "robust" in scores.methods:
         paired = [replace(c, minus="robust") for c in methods if c.method != "robust"]
         title = "Paired differences: each method minus robust, image by image"
@@ -152,12 +177,17 @@ def _tables(scores: Scores, runs: Sequence[Run]) -> Iterator[Table]:
     restorers = methods[1:]
     yield table("table3", "Table 3. Uncropping, by L1", L1, restorers, ["uncropping"])
 
+    grids: dict[str, list[Column]] = {}
+    for run in (run for run in runs if run.grid_point and run.repeat == 1):
+        grids.setdefault(run.row, []).append(Column(", ".join(run.grid_point), run.name))
     kinds = (("single", SINGLE_TASKS), ("composed", COMPOSED_TASKS))
     for first, method, setting in ((4, "pulse", "geodesic weight"), (6, "lbrgm", "two lambdas")):
-        columns = [Column(", ".join(run.grid_point), run.name) for run in runs if run.row == method]
+        columns = grids.pop(method, [])
         for number, (kind, tasks) in enumerate(kinds, first):
             title = f"Table {number}. {method} by its {setting}, {kind} tasks"
             yield table(f"table{number}", title, ["accuracy"], columns, tasks)
+    for method, columns in grids.items():
+        yield table(f"grid-{method}", f"The grid of {method}", ["accuracy"], columns)
     phases = [Column("W", "robust", "W"), Column("W+", "robust", "W+"), Column("W++", "robust")]
     for number, (kind, tasks) in enumerate(kinds, 8):
         title = f"Table {number}. The phases of robust, {kind} tasks"

@@ -5,6 +5,7 @@ import pytest
 from stylemend.config.study import Run, Study
 from stylemend.dataset.selection import Chosen, Selection
 from stylemend.report import caveats
+from stylemend.report.main_table import MainTable
 from stylemend.report.table_files import as_latex
 from stylemend.report.tables import Scores, build_tables, summarise
 from stylemend.restoration.methods import Method
@@ -80,3 +81,39 @@ def test_the_precision_really_used_is_stated_and_a_mix_is_flagged(robust, words,
     flags = [w for w in caveats.warnings(study, selection, used) if "mixed" in w]
     assert [mixed in flag for flag in flags] == ([True] if mixed else [])
     assert any("float32" in d for d in caveats.differences(study, used)) == bool(mixed)
+
+
+def test_the_main_table_keeps_published_values_apart_and_means_only_whole_rows():
+    study = Study.load(
+        {"tasks": ["denoising-M", "NP"], "methods": ["robust", "pulse"], "metrics": []}
+    )
+    values = {("robust", "denoising-M"): 0.3, ("robust", "NP"): 0.5, ("pulse", "NP"): 0.1}
+    values |= {("input", task): 0.9 for task in study.tasks}
+    rows = [
+        {
+            "method": method,
+            "task": task,
+            "phase": "final",
+            "image": "a",
+            "metric": "accuracy",
+            "value": value,
+        }
+        for (method, task), value in values.items()
+    ]
+    text = MainTable.of(study, Scores(rows), 1).as_latex("One\nline").decode()
+    assert r"robust & \textbf{0.300} & \underline{0.500} & \textbf{0.400} \\" in text
+    assert r"pulse & n/a & \textbf{0.100} & n/a \\" in text
+    assert (
+        "robust (published) & 0.446 & " in text
+        and "% One line\n" in text
+        and "noise + strokes" in text
+    )
+
+
+def test_the_main_table_marks_a_mean_that_lacks_images():
+    study = Study.load({"tasks": ["NP"], "methods": ["robust"], "metrics": []})
+    common = {"task": "NP", "phase": "final", "metric": "accuracy"}
+    values = {("input", "a"): 0.3, ("input", "b"): 0.3, ("robust", "a"): 0.1, ("robust", "b"): None}
+    rows = [{**common, "method": m, "image": i, "value": v} for (m, i), v in values.items()]
+    text = MainTable.of(study, Scores(rows), 2).as_latex("").decode()
+    assert "robust & 0.100† " in text and "† Some images have no score" in text
