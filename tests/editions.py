@@ -18,6 +18,7 @@ LISTED = (
     "photos",
     "priors",
     "restoration",
+    "deepinv_objects",
     "files",
     "images",
     "tensors",

@@ -6,7 +6,13 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Resolved on first use, so that the Snakefile and `--help` do not wait for torch.
-_PUBLIC = {"load_prior": "stylemend.priors", "restore_photos": "stylemend.photos.batch"}
+_PUBLIC = {
+    "degrade": "stylemend.api.degrading",
+    "restore": "stylemend.api.restoring",
+    "score": "stylemend.api.scoring",
+    "load_prior": "stylemend.priors",
+    "restore_photos": "stylemend.photos.batch",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -125,12 +125,28 @@ def tuned(device: "torch.device") -> "torch.device":
         torch.backends.cudnn.deterministic = True  # as `repeatable` does, for good
         torch.backends.cudnn.allow_tf32 = False
         _limit_fragmentation()
-    elif platform.libc_ver()[0] == "glibc":
-        # By default each large tensor is mapped afresh, and the page faults outweigh the sums.
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)
+    else:
+        _keep_freed_memory(1 << 30)
     return device
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """What `tuned` does for a CPU's memory, for the length of a library call."""
+    _keep_freed_memory(1 << 30)
+    try:
+        yield
+    finally:
+        _keep_freed_memory(32 << 20)  # where glibc settles by itself once it has seen large tensors
+
+
+def _keep_freed_memory(up_to: int) -> None:
+    """By default each large tensor is mapped afresh, and the page faults outweigh the sums."""
+    if platform.libc_ver()[0] == "glibc":
+        libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            libc.mallopt(option, up_to)
+        libc.malloc_trim(0)
 
 
 def _limit_fragmentation() -> None:

@@ -8,7 +8,7 @@ from stylemend.restoration.methods import BUILT_IN
 from stylemend.store.code import EDITIONS, PACKAGE, code_of, fingerprint, modules_of
 
 # Imports point down this list. The foundations come last.
-LAYERS = ["cli", "pipeline", "report", "photos", "config", "dataset", "store", "restoration"]
+LAYERS = ["cli", "api", "pipeline", "report", "photos", "config", "dataset", "store", "restoration"]
 LAYERS += ["metrics", "faces", "degradations", "priors", "weights"]
 
 
