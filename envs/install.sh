@@ -14,5 +14,5 @@ if [ -n "$build" ]; then
   sed -E "/^(nvidia|cuda)-/d; s/^(torch|torchvision)==.*/&+$build/" envs/pins.txt >"$pins"
   index=(--extra-index-url "https://download.pytorch.org/whl/$build")
 fi
-"$python" -m pip install --constraint "$pins" ${index[@]+"${index[@]}"} --editable '.[paper,ddrm,slurm,dev]'
+"$python" -m pip install --constraint "$pins" ${index[@]+"${index[@]}"} --editable '.[paper,ddrm,deepinv,slurm,dev]'
 bash envs/stylemend.post-deploy.sh "$python"

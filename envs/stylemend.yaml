@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - deepinv==0.5.0
       - diffusers==0.44.0
       - dlib-bin==20.0.1.post1
       - facexlib==0.3.0
