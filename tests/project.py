@@ -21,6 +21,7 @@ MINIATURE = {
     "tasks": ["NP"],
     "methods": ["robust"],
     "steps": 2,
+    "rates": [0.3, 0.075, 0.015],  # longer steps would magnify rounding between thread counts
     "metrics": ["accuracy", "fidelity"],
     "dataset": {"source": "folder", "path": "photos", "aligned": True},
 }
