@@ -18,12 +18,11 @@ class Separable(Degradation):
     """One matrix, applied along both axes."""
 
     def matrix(self, x: Tensor, drawn: Parameters) -> Tensor:
-        """(new side, side), or one for each image, (B, 1, new side, side)."""
+        """For the last axis: (new side, side), or one for each image, (B, 1, new side, side)."""
         raise NotImplementedError
 
     def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
-        matrix = self.matrix(x, drawn)
-        return matrix @ x @ matrix.mT
+        return self.matrix(x.mT, drawn) @ x @ self.matrix(x, drawn).mT
 
 
 def gaussian_matrix(side: int, sigma: float, size: int) -> Tensor:
@@ -74,11 +73,13 @@ class MotionBlur(Degradation):
         return {"kernel": (down @ across.T / PATH_STEPS).astype(np.float32)}
 
     def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
-        radius, side = self.size // 2, x.shape[-1]
-        for axis in (2, 3):  # the gradient of torch's own reflection is not repeatable on a GPU
+        radius, (height, width) = self.size // 2, x.shape[2:]
+        # The gradient of torch's own reflection is not repeatable on a GPU.
+        for axis, side in ((2, height), (3, width)):
             before, after = x.narrow(axis, 1, radius), x.narrow(axis, side - 1 - radius, radius)
             x = torch.cat([before.flip(axis), x, after.flip(axis)], axis)
-        size = [-(-x.shape[-1] // 32) * 32] * 2  # an FFT is slow at sizes with large prime factors
+        size = [-(-side // 32) * 32 for side in x.shape[2:]]  # large prime factors slow an FFT down
         product = torch.fft.rfft2(x, size) * torch.fft.rfft2(drawn["kernel"][:, None], size)
-        kept = slice(2 * radius, 2 * radius + side)
-        return torch.fft.irfft2(product, size)[..., kept, kept]
+        return torch.fft.irfft2(product, size)[..., 2 * radius :, 2 * radius :][
+            ..., :height, :width
+        ]
