@@ -142,7 +142,7 @@ class Collated(dict[str, Any]):
         self.each = each
 
 
-def collate(drawn: Sequence[Parameters], device: torch.device | str) -> Parameters:
+def collate(drawn: Sequence[Parameters], device: torch.device | str) -> Collated:
     """Several images' parameters in the form that `Degradation.model` takes."""
 
     def stack(values: list[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Colour matrices and the 8x8 block DCT."""
+"""Colour matrices, and the DCT of 8x8 blocks and of whole pictures."""
 
 from functools import cache
 
@@ -35,3 +35,29 @@ def block_dct(planes: Tensor) -> Tensor:
 def inverse_block_dct(coefficients: Tensor) -> Tensor:
     blocks = (coefficients @ dct_matrix(coefficients.device)).unflatten(4, (8, 8))
     return blocks.transpose(3, 4).flatten(4).flatten(2, 3)
+
+
+def dct(x: Tensor) -> Tensor:
+    """The orthonormal DCT along the last two axes, through an FFT of each (Makhoul, 1980)."""
+    for side in reversed(x.shape[-2:]):
+        folded = torch.cat([x[..., ::2], x[..., 1::2].flip(-1)], -1)
+        pairs = torch.fft.rfft(folded) * _turns(side, x.device)
+        x = torch.cat([pairs.real, -pairs.imag[..., 1 : (side + 1) // 2].flip(-1)], -1).mT
+    return x
+
+
+def inverse_dct(x: Tensor) -> Tensor:
+    for side in reversed(x.shape[-2:]):
+        mirrored = torch.cat([torch.zeros_like(x[..., :1]), x[..., (side + 1) // 2 :].flip(-1)], -1)
+        pairs = torch.complex(x[..., : side // 2 + 1], -mirrored) / _turns(side, x.device)
+        even, odd = torch.fft.irfft(pairs, side).tensor_split([(side + 1) // 2], -1)
+        x = x.new_empty(x.shape)
+        x[..., ::2], x[..., 1::2] = even, odd.flip(-1)
+        x = x.mT
+    return x
+
+
+@cache
+def _turns(side: int, device: torch.device) -> Tensor:
+    k = torch.arange(side // 2 + 1, device=device)
+    return torch.polar((torch.where(k == 0, 1, 2) / side).sqrt(), -torch.pi * k / (2 * side))
