@@ -1,0 +1,75 @@
+"""All that the network is shown of a damaged picture. No task's name is among it."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from stylemend.degradations.base import Collated
+from stylemend.degradations.composition import Composition
+from stylemend.degradations.evidence import Evidence
+from stylemend.degradations.wiener import BRIGHTNESS, COLOUR, Wiener
+from stylemend.tensors import Draws
+
+Source = Literal["nothing", "network", "prior"]  # of the guess that a round starts from
+
+BOLD = 1 / 25  # the share of the noise that the bolder of two Wiener filters is told of
+# Bands of frequency, in cycles a pixel, whose clarity is among the facts.
+BANDS = [(BRIGHTNESS, 0.5 / 2 ** (k / 1.5)) for k in range(7)]
+BANDS += [(COLOUR, 0.25 / 3**k) for k in range(3)]
+FACTS = len(BANDS) + 5 + len(get_args(Source))
+# An aligned face's eyes need about 20 cycles a picture, and its colours 7.
+EYE_CYCLES, COLOUR_CYCLES = 20.16, 7.11
+
+
+class Clues(NamedTuple):
+    # (B, 11, H, W): a cautious estimate, a bold one, the guess, the coverage and fresh noise.
+    maps: Tensor
+    facts: Tensor  # (B, FACTS), each of about unit size
+
+
+class Damage:
+    """What is `seen` of one picture of `size` (H, W), after the `rest` of its degradation."""
+
+    def __init__(
+        self, rest: Composition, seen: Evidence, drawn: Collated, size: Sequence[int]
+    ) -> None:
+        self.rest, self.seen = rest, seen
+        self.wiener = Wiener(rest, drawn, size, seen.image.device)
+        self.coverage = self.wiener.coverage(self.seen.known).clamp(max=3)
+        clarity = self.wiener.clarity(BANDS)
+        self.facts = torch.cat([2 * (clarity / 5).tanh(), _noisiness(self.wiener)])
+
+    @classmethod
+    def of(cls, target: Tensor, degradation: Composition, drawn: Collated, side: int) -> "Damage":
+        """Strokes and dead pixels show in the target (1, 3, s, s), so they need no model."""
+        rest, seen = degradation.expose(Evidence.exact(target.contiguous()), drawn)
+        return cls(rest, seen, drawn, (side, side))
+
+    def clues(self, guess: Tensor | None, source: Source, draws: Draws) -> Clues:
+        guess = self.wiener.grey if guess is None else guess.clamp(0, 1).contiguous()
+        cautious, bold = self.wiener.estimates(self.seen, guess, (1, BOLD))
+        estimates = torch.cat([cautious, bold, cautious if source == "nothing" else guess], 1)
+        noise = draws.normal(1, *guess.shape[2:])
+        maps = torch.cat([estimates.clamp_(-0.5, 1.5), self.coverage, noise], 1)
+        sources = maps.new_tensor([source == each for each in get_args(Source)])
+        return Clues(maps, torch.cat([self.facts, sources])[None])
+
+    def needs_guide(self, face_side: int) -> bool:
+        """Whether a face of that side has lost an eye, the detail of both, or its colour."""
+        cells = F.avg_pool2d(self.coverage, max(1, face_side // 64), ceil_mode=True)
+        has_hole = F.max_pool2d(cells, 3, 1, 1).min() < 0.02
+        bands = [(BRIGHTNESS, EYE_CYCLES / face_side), (COLOUR, COLOUR_CYCLES / face_side)]
+        eyes, colours = self.wiener.clarity(bands)
+        return bool(has_hole or eyes < 0 or colours < -4)
+
+
+def _noisiness(wiener: Wiener) -> Tensor:
+    """The noise's strength, colour and coarseness, the shrinking, and whether the noise repeats."""
+    shrinking = wiener.noise.new_tensor(wiener.grey.numel() / wiener.signal.numel())
+    noise = wiener.noise.flatten()
+    ratios = [noise[0] / 0.025**2, noise[1:].mean() / noise[0], noise.mean() / wiener.all_noise]
+    logarithms = torch.stack([*ratios, shrinking]).log().clamp(-6, 6) / 3
+    return torch.cat([logarithms, 2 * wiener.repeatable_share.clamp(0, 1)[None]])

@@ -1,0 +1,42 @@
+"""A network as a safetensors file, whose header says how it was trained."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+
+from stylemend.errors import InputError
+from stylemend.mender.network import Network
+
+FORMAT = 1
+KEY = "stylemend"
+
+
+def encoded(network: Network, history: list[dict[str, Any]]) -> bytes:
+    """`history` has a record of each stretch of training. Half precision costs no score."""
+    about = {"format": FORMAT, "widths": network.widths, "history": history}
+    weights = {name: w.cpu().half().contiguous() for name, w in network.state_dict().items()}
+    return save(weights, {KEY: json.dumps(about)})
+
+
+def description(path: Path) -> dict[str, Any]:
+    try:
+        with safe_open(path, "pt") as file:
+            about = json.loads((file.metadata() or {})[KEY])
+    except FileNotFoundError:
+        raise InputError(f"There is no file {path}.") from None
+    except (OSError, SafetensorError, KeyError):
+        raise InputError(f"{path} is damaged, or no network that `train` has made.") from None
+    if about["format"] > FORMAT:
+        raise InputError(f"{path} is from a newer stylemend. Please upgrade.")
+    return about
+
+
+def load_network(path: Path) -> Network:
+    with torch.random.fork_rng([]):  # its first weights are random, and callers' draws stay theirs
+        network = Network(description(path)["widths"])
+    network.load_state_dict(load_file(path))
+    return network.requires_grad_(False)
