@@ -14,16 +14,18 @@ LISTED = (
     "convolution",
     "degradations",
     "faces",
+    "mender",
     "metrics",
     "photos",
     "priors",
     "restoration",
+    "training",
     "deepinv_objects",
     "files",
     "images",
     "tensors",
 )
-STAGES = ("align", "truth", "degrade", "restore", "predictions", "reference", "score")
+STAGES = ("align", "truth", "degrade", "restore", "predictions", "reference", "score", "train")
 
 
 def fingerprints():

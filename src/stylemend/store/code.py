@@ -26,7 +26,7 @@ NOT_FOLLOWED = tuple(
     for name in (
         *("config", "store", "weights", "pipeline", "devices", "errors", "logs", "plugins"),
         *("degradations.tasks", "degradations.operators", "restoration.methods"),
-        *("metrics.catalogue", "photos.album"),
+        *("metrics.catalogue", "photos.album", "training.recipe"),
     )
 )
 

@@ -8,8 +8,8 @@ from stylemend.restoration.methods import BUILT_IN
 from stylemend.store.code import EDITIONS, PACKAGE, code_of, fingerprint, modules_of
 
 # Imports point down this list. The foundations come last.
-LAYERS = ["cli", "api", "pipeline", "report", "photos", "config", "dataset", "store", "restoration"]
-LAYERS += ["metrics", "faces", "degradations", "priors", "weights"]
+LAYERS = ["cli", "api", "pipeline", "report", "photos", "config", "dataset", "store", "training"]
+LAYERS += ["restoration", "mender", "metrics", "faces", "degradations", "priors", "weights"]
 
 
 def test_the_editions_describe_this_code():

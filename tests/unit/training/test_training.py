@@ -1,0 +1,92 @@
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+from helpers import portrait
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stylemend.errors import InputError
+from stylemend.mender.network import Network
+from stylemend.tensors import Draws, seeded_globals
+from stylemend.training.lessons import Lessons
+from stylemend.training.loop import Training, pixel_loss
+from stylemend.training.muon import orthogonal
+from stylemend.training.recipe import Recipe
+from stylemend.training.samples import sample_file, save_sample
+
+RECIPE = Recipe(1, (8, 8), 4, batch=1, crop=64, rate=0.02, plain_share=0.5, pixel_weight=0.07)
+
+
+@pytest.fixture(scope="module")
+def lessons(tmp_path_factory):
+    np.save(
+        file := tmp_path_factory.mktemp("samples") / "0.npy", [portrait(256, n) for n in (0, 1)]
+    )
+    return Lessons([file], RECIPE, seed=0)
+
+
+@pytest.fixture
+def training(tiny, tmp_path):
+    def training(lessons, name="checkpoint"):
+        with seeded_globals(0):
+            return Training(Network(lessons.recipe.widths), lessons, tiny.lpips, tmp_path / name)
+
+    return training
+
+
+def test_a_sample_depends_on_its_seed_and_has_a_lookalike(tiny, tmp_path):
+    def sample(seed, number):
+        save_sample(tiny.prior, seed, number, tmp_path)
+        return np.load(sample_file(tmp_path, number)).astype(float)
+
+    first, again, second, other = sample(0, 0), sample(0, 0), sample(0, 1), sample(1, 0)
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+    assert 0 < np.abs(first[0] - first[1]).mean() < np.abs(first[0] - second[0]).mean()
+
+
+@given(st.integers(0, 10**6))
+def test_a_lesson_is_finite_and_follows_from_its_number(lessons, number):
+    lesson, again = lessons[number], lessons[number]
+    assert all(x.isfinite().all() for x in lesson.first) and lesson.first.facts.abs().max() <= 2
+    assert torch.equal(lesson.first.maps, again.first.maps)
+
+
+def test_training_that_is_stopped_ends_with_the_same_weights(lessons, training):
+    whole, stopped = training(lessons, "whole"), training(lessons)
+    losses = list(whole.run(helpers=0))
+    assert list(islice(stopped.run(helpers=1), 3)) == losses[:3]
+    stopped.save()
+    resumed = training(lessons)
+    assert list(resumed.run(helpers=0)) == losses[3:]
+    assert all(map(torch.equal, resumed.network.parameters(), whole.network.parameters()))
+
+
+def test_the_network_learns(lessons, training):
+    lesson = replace(lessons, recipe=replace(RECIPE, batch=2))[1]
+
+    class Repeated(Lessons):
+        def __getitem__(self, number):
+            return lesson
+
+    pupil = training(Repeated([], replace(RECIPE, lessons=60, plain_share=1), 0))
+    before = pixel_loss(lesson.first.maps[:, :3] - lesson.truth).mean()
+    list(pupil.run(helpers=0))
+    assert pixel_loss(pupil.network(lesson.first) - lesson.truth).mean() < 0.9 * before
+
+
+def test_divergence_is_an_error_and_is_not_saved(lessons, training):
+    pupil = training(lessons)
+    pupil.network.think[0].bias.data[0] = torch.inf
+    with pytest.raises(InputError, match="diverged"):
+        list(pupil.run(helpers=0))
+    assert not pupil.checkpoint.exists()
+
+
+@pytest.mark.parametrize("shape", [(4, 30), (30, 4)])
+def test_an_orthogonal_step_keeps_the_directions_at_length_one(shape):
+    left, _, right = torch.linalg.svd(matrix := Draws([0]).normal(*shape)[0], full_matrices=False)
+    torch.testing.assert_close(orthogonal(matrix), left @ right, rtol=0, atol=2e-3)
+    assert not orthogonal(0 * matrix).any()
