@@ -42,9 +42,9 @@ def draw_chain(side: int, rng: np.random.Generator) -> tuple[Composition, Parame
         (19, [shrink, *sometimes(0.65, noise)]),
         (10, [RandomPixels(rng.uniform(0.4, 0.85)), *sometimes(0.85, noise)]),
         (13, [*sometimes(0.15, noise), jpeg]),
-        (6, [photons, *sometimes(0.3, jpeg), *sometimes(0.3, holes)]),
+        (6, [photons, *sometimes(0.3, jpeg), *sometimes(0.4, holes)]),
         (4, [GaussianNoise(between(0.005, 0.05, 0.6))]),
-        (7, [holes, *sometimes(0.4, noise)]),
+        (8, [holes, *sometimes(0.4, noise)]),
         (4, [shrink, *sometimes(0.7, photons), *sometimes(0.6, jpeg), *sometimes(0.4, holes)]),
         (
             5,

@@ -14,10 +14,10 @@ from stylemend.files import seed_from
 from stylemend.mender.clues import Clues, Damage
 from stylemend.tensors import Draws, to_batch
 from stylemend.training.chains import WHOLE_SIDE, draw_chain
-from stylemend.training.pictures import draw_picture
+from stylemend.training.pictures import as_if_fitted, draw_picture
 from stylemend.training.recipe import Recipe
 
-GUIDED_SHARE = 0.7  # of the pictures that have lost enough to need a guide
+GUIDED_SHARE = 0.8  # of the pictures that have lost enough to need a guide
 SECOND_ROUND_EVERY = 5  # lessons
 
 
@@ -58,7 +58,8 @@ class Lessons(Dataset[Lesson]):
             target = to_batch([chain.apply(picture, drawn, rng)])
             damage = Damage.of(target, chain, collate([drawn], "cpu"), side)
             if damage.needs_guide(WHOLE_SIDE) and rng.random() < GUIDED_SHARE:
-                clues.append(damage.clues(to_batch([lookalike]), "prior", draws))
+                guide = to_batch([as_if_fitted(lookalike, picture, rng)])
+                clues.append(damage.clues(guide, "prior", draws))
             else:
                 clues.append(damage.clues(None, "nothing", draws))
             pictures.append(picture)

@@ -19,7 +19,7 @@ from stylemend.training.muon import Muon
 
 WARM_UP, FALLING_SHARE = 20, 0.7  # the rate rises for so many lessons, and falls to 0 in the last
 ADAM_SHARE = 0.2  # of the rate, for the few weights that Muon does not suit
-WEIGHT_DECAY = 0.03
+WEIGHT_DECAY, GRID_WEIGHT = 0.03, 2000
 SAVE_EVERY = 60  # seconds
 
 
@@ -73,6 +73,7 @@ class Training:
             losses = self.recipe.pixel_weight * pixel_loss(restored - truth)
             if embedded:
                 losses = losses + self.lpips(restored.roll(shift, (2, 3)), embedded)
+                losses = losses + GRID_WEIGHT * grid_loss(restored - truth, self.network.stride)
             self._step(losses.mean(), rate)
         return losses.mean().item()
 
@@ -106,3 +107,9 @@ def pixel_loss(error: Tensor) -> Tensor:
     gradients would drown those of the detail.
     """
     return ((error - 0.8 * coarse(error)).square().mean((1, 2, 3)) / 2e-4).log1p()
+
+
+def grid_loss(error: Tensor, stride: int) -> Tensor:
+    """The error that repeats with the network's stride. LPIPS would take it for texture."""
+    cells = (error - coarse(error)).unflatten(3, (-1, stride)).unflatten(2, (-1, stride))
+    return cells.mean((0, 2, 4)).square().mean()

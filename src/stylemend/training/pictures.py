@@ -16,7 +16,7 @@ LEAVES_SHARE, OVERLAID_SHARE = 0.08, 0.12
 def draw_picture(
     samples: Sequence[Path], side: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """An 8-bit picture, and one that is as like it as a short fit of the prior would be."""
+    """An 8-bit picture, and the same crop of its lookalike."""
     pair = _crops(samples[int(rng.integers(len(samples)))], side, rng)
     if (kind := rng.random()) < LEAVES_SHARE:
         pair[:] = _dead_leaves(pair[0], rng)
@@ -29,10 +29,20 @@ def draw_picture(
             picture - _blurred(picture, 0.8)
         )
     grain = rng.normal(0, rng.uniform(0, 0.08) ** 2, (side, side, 1))
-    # A fit has the picture's coarse colours, and is softer.
-    coarse = cv2.resize(picture - lookalike, None, None, 1 / 4, 1 / 4, cv2.INTER_AREA)
-    lookalike += cv2.resize(_blurred(coarse, rng.uniform(1, 4)), (side, side))
-    return to_bytes(picture + grain), to_bytes(_blurred(lookalike, rng.uniform(0.5, 1.5)))
+    return to_bytes(picture + grain), to_bytes(lookalike)
+
+
+def as_if_fitted(
+    lookalike: np.ndarray, picture: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A fit of the prior has the picture's coarse shapes and colours, and detail of its own."""
+    sigma, side = rng.uniform(1.5, 4), len(picture)
+    greys = (cv2.cvtColor(_blurred(x, sigma), cv2.COLOR_RGB2GRAY) for x in (picture, lookalike))
+    flow = cv2.calcOpticalFlowFarneback(*greys, None, 0.5, 2, 21, 3, 5, 1.1, 0).clip(-4, 4)
+    places = np.dstack(np.meshgrid(range(side), range(side))).astype(np.float32) + flow
+    moved = cv2.remap(lookalike, places, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REFLECT) / 255
+    coloured = moved + _blurred(picture / 255 - moved, 2 * sigma)
+    return to_bytes(_blurred(coloured, rng.uniform(0.2, 0.7)))
 
 
 def _crops(sample: Path, side: int, rng: np.random.Generator) -> np.ndarray:
