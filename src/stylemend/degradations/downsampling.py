@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from stylemend.degradations.base import Degradation, Parameters
 from stylemend.degradations.blur import Separable
 from stylemend.degradations.evidence import Evidence
+from stylemend.degradations.transforms import dct, inverse_dct
 from stylemend.images import resize
 from stylemend.tensors import Draws
 
@@ -88,6 +89,23 @@ class Resize(Separable):
 
     def matrix(self, x: Tensor, drawn: Parameters) -> Tensor:
         return _matrices(self.filter, x.shape[-1], self.factor, x.device)[0]
+
+
+@dataclass(frozen=True)
+class Rescale(Degradation):
+    """To any `size` (H, W), by cutting or extending the DCT. It is about as soft as Lanczos."""
+
+    size: tuple[int, ...]
+
+    def model(self, x: Tensor, drawn: Parameters, draws: Draws) -> Tensor:
+        spectrum = dct(x)
+        for side in reversed(self.size):
+            before = spectrum.shape[-1]
+            softening = (
+                1 - torch.linspace(0, 1, side, device=x.device) ** 6 / 2 if side < before else 1
+            )
+            spectrum = (F.pad(spectrum, (0, side - before)) * softening * (side / before) ** 0.5).mT
+        return inverse_dct(spectrum)
 
 
 @cache

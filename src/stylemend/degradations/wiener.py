@@ -27,7 +27,7 @@ from stylemend.degradations.transforms import constant, dct, inverse_dct
 from stylemend.tensors import Draws, seeded_globals, to_batch, to_images
 
 # A natural picture's power is POWER / (f^2 + KNEE^2)^FALL at f cycles a pixel, and its colour
-# differences have COLOUR_SHARE of that.
+# differences have COLOUR_SHARE of that. FFHQ's 00000 to 00019 agree within a factor of four.
 POWER, KNEE, FALL, COLOUR_SHARE = 1.5e-4, 1 / 100, 1.4, 0.04
 LEAST_NOISE = (0.6 / 255) ** 2  # a little over what rounding to 8 bits adds
 NUDGE = 0.015  # small enough to give a curved model's slope, and large against float32's rounding

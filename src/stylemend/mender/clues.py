@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from stylemend.degradations.base import Collated
 from stylemend.degradations.composition import Composition
+from stylemend.degradations.downsampling import Rescale
 from stylemend.degradations.evidence import Evidence
 from stylemend.degradations.wiener import BRIGHTNESS, COLOUR, Wiener
 from stylemend.tensors import Draws
@@ -22,6 +23,7 @@ BANDS += [(COLOUR, 0.25 / 3**k) for k in range(3)]
 FACTS = len(BANDS) + 5 + len(get_args(Source))
 # An aligned face's eyes need about 20 cycles a picture, and its colours 7.
 EYE_CYCLES, COLOUR_CYCLES = 20.16, 7.11
+USUAL_SIDE = 256  # of the faces that the network learns from
 
 
 class Clues(NamedTuple):
@@ -36,7 +38,7 @@ class Damage:
     def __init__(
         self, rest: Composition, seen: Evidence, drawn: Collated, size: Sequence[int]
     ) -> None:
-        self.rest, self.seen = rest, seen
+        self.rest, self.seen, self.drawn, self.size = rest, seen, drawn, tuple(size)
         self.wiener = Wiener(rest, drawn, size, seen.image.device)
         self.coverage = self.wiener.coverage(self.seen.known).clamp(max=3)
         clarity = self.wiener.clarity(BANDS)
@@ -57,13 +59,26 @@ class Damage:
         sources = maps.new_tensor([source == each for each in get_args(Source)])
         return Clues(maps, torch.cat([self.facts, sources])[None])
 
+    def at_half_size(self) -> "Damage | None":
+        """The same damage to a smaller picture, if it has left too little detail for this size."""
+        if min(self.size) < 1.5 * USUAL_SIDE or self._keeps_eyes(USUAL_SIDE):
+            return None
+        enlarged_first = Composition((Rescale(self.size), *self.rest.stages))
+        return Damage(enlarged_first, self.seen, self.drawn, [side // 2 for side in self.size])
+
+    def of_shrinking_to(self, small: Tensor) -> "Damage":
+        shrinking = Composition((Rescale(small.shape[2:]),))
+        return Damage(shrinking, Evidence.exact(small.clamp(0, 1)), self.drawn, self.size)
+
     def needs_guide(self, face_side: int) -> bool:
         """Whether a face of that side has lost an eye, the detail of both, or its colour."""
-        cells = F.avg_pool2d(self.coverage, max(1, face_side // 64), ceil_mode=True)
+        cells = F.avg_pool2d(self.coverage, max(2, face_side // 64), ceil_mode=True)
         has_hole = F.max_pool2d(cells, 3, 1, 1).min() < 0.02
-        bands = [(BRIGHTNESS, EYE_CYCLES / face_side), (COLOUR, COLOUR_CYCLES / face_side)]
-        eyes, colours = self.wiener.clarity(bands)
-        return bool(has_hole or eyes < 0 or colours < -4)
+        is_grey = self.wiener.clarity([(COLOUR, COLOUR_CYCLES / face_side)]) < -4
+        return bool(has_hole or is_grey) or not self._keeps_eyes(face_side)
+
+    def _keeps_eyes(self, face_side: int) -> bool:
+        return bool(self.wiener.clarity([(BRIGHTNESS, EYE_CYCLES / face_side)]) >= 0)
 
 
 def _noisiness(wiener: Wiener) -> Tensor:

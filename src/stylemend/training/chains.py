@@ -11,8 +11,7 @@ from stylemend.degradations.jpeg import Jpeg
 from stylemend.degradations.masks import Box, RandomPixels, Strokes
 from stylemend.degradations.mixed import Mixed
 from stylemend.degradations.noise import GaussianNoise, PhotonNoise
-
-WHOLE_SIDE = 256  # masks and `mixed` are drawn as for a picture of this size
+from stylemend.mender.clues import USUAL_SIDE
 
 
 def draw_chain(side: int, rng: np.random.Generator) -> tuple[Composition, Parameters]:
@@ -60,7 +59,8 @@ def draw_chain(side: int, rng: np.random.Generator) -> tuple[Composition, Parame
     ]
     weights = np.array([weight for weight, _ in chains])
     chain = Composition(tuple(chains[rng.choice(len(chains), p=weights / weights.sum())][1]))
-    whole = max(side, WHOLE_SIDE)
+    # Masks and `mixed` are drawn as for a whole face, of which this is a crop.
+    whole = max(side, USUAL_SIDE)
     drawn = dict(chain.draw(whole, rng))
     if "mask" in drawn:
         top, left = rng.integers(whole - side + 1, size=2)

@@ -11,9 +11,9 @@ from torch.utils.data import Dataset
 
 from stylemend.degradations.base import collate
 from stylemend.files import seed_from
-from stylemend.mender.clues import Clues, Damage
+from stylemend.mender.clues import USUAL_SIDE, Clues, Damage
 from stylemend.tensors import Draws, to_batch
-from stylemend.training.chains import WHOLE_SIDE, draw_chain
+from stylemend.training.chains import draw_chain
 from stylemend.training.pictures import as_if_fitted, draw_picture
 from stylemend.training.recipe import Recipe
 
@@ -57,7 +57,7 @@ class Lessons(Dataset[Lesson]):
             chain, drawn = draw_chain(side, rng)
             target = to_batch([chain.apply(picture, drawn, rng)])
             damage = Damage.of(target, chain, collate([drawn], "cpu"), side)
-            if damage.needs_guide(WHOLE_SIDE) and rng.random() < GUIDED_SHARE:
+            if damage.needs_guide(USUAL_SIDE) and rng.random() < GUIDED_SHARE:
                 guide = to_batch([as_if_fitted(lookalike, picture, rng)])
                 clues.append(damage.clues(guide, "prior", draws))
             else:
