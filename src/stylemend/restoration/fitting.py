@@ -9,8 +9,10 @@ from stylemend.degradations.base import Degradation
 from stylemend.degradations.evidence import Evidence, fill
 from stylemend.restoration.latents import extend
 from stylemend.restoration.loss import MIN_SIDE, pyramid
+from stylemend.restoration.methods import RobustPlus
 from stylemend.restoration.optimiser import NormalisedDescent
 from stylemend.restoration.problem import Phase, Problem
+from stylemend.tensors import Draws, area_resize
 
 # These were tuned together, on the nine tuning faces of docs/method.md.
 # Each phase's name, share of the steps, and first rate.
@@ -23,6 +25,7 @@ MOMENTUM = 0.7
 LAST_RATE = 0.1  # rates fall in a straight line to this share
 PIXEL_WEIGHT = 10  # of the squared error, against 1 for each LPIPS term
 MAX_OFFSET_SIDE = 16  # finer offsets have the freedom to fit the noise
+SCANT_NOISE = 0.035  # above the standard tasks' noise, and below that of the paper's JPEG
 
 
 class FitLoss:
@@ -66,10 +69,10 @@ def fit(problem: Problem, loss: FitLoss, steps: int, hurry: bool) -> Phase:
     latent = prior.mean_w.expand(len(problem.target), -1)
     for (name, share, rate), faster in zip(PHASES, HURRY, strict=True):
         # Free the image a little more. Offsets take the place of the paper's W++.
-        if name == "features":
-            offsets.free()
-        else:
+        if name != "features":
             latent = extend(latent, name, prior)
+        elif not is_scant(problem):
+            offsets.free()
         # Take the paper's normalised steps, but with momentum and at a falling rate.
         count = max(1, round(share * steps))
         descent = partial(NormalisedDescent, momentum=MOMENTUM, fall=(1 - LAST_RATE) / count)
@@ -80,6 +83,16 @@ def fit(problem: Problem, loss: FitLoss, steps: int, hurry: bool) -> Phase:
         skipped.append(optimisers[0].skipped)
     images = problem.picture(latent, offsets=offsets.maps())
     return Phase("fit", images, torch.cat(curves), torch.stack(skipped).sum(0), latent)
+
+
+def is_scant(problem: Problem) -> bool:
+    """Whether the target is so small and noisy that offsets would fit its noise."""
+    if problem.target.shape[-1] > RobustPlus.scant_side:
+        return False
+    draws = Draws([0] * len(problem.target), problem.target.device)
+    squares = area_resize(draws.uniform(1, 8, 8).expand(-1, 3, -1, -1), problem.resolution)
+    noisy = problem.degradation.simulate(squares, problem.drawn, draws)
+    return bool((noisy - problem.degradation.expected(squares, problem.drawn)).std() > SCANT_NOISE)
 
 
 class Offsets:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stylemend.degradations.composition import Composition
-from stylemend.restoration import lbrgm, pulse, robust, robust_plus
+from stylemend.restoration import fitting, lbrgm, pulse, robust, robust_plus
 from stylemend.restoration.models import Models
 from stylemend.restoration.optimiser import NormalisedDescent
 from stylemend.restoration.problem import Problem
@@ -124,3 +124,10 @@ def test_robust_plus_beats_robust_and_the_target_on_a_real_face(weights):
     paper = list(robust.restore(problem, steps=8, rates=(0.4, 0.15, 0.02)))[-1].images
     scores = [models.lpips(x.clamp(0, 1), truth).item() for x in (plus, paper, problem.target)]
     assert scores == sorted(scores)
+
+
+def test_only_a_small_and_noisy_target_is_fitted_without_offsets(tiny):
+    tasks = ["UN", "UA", "UNAP", "UP", "upsampling-M", "NA"]
+    problems = (make_problem(task, replace(tiny, resolution=256)) for task in tasks)
+    assert list(map(fitting.is_scant, problems)) == [True] * 3 + [False] * 3
+    assert not fitting.is_scant(make_problem("sr4", replace(tiny, resolution=128)))
