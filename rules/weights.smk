@@ -1,6 +1,6 @@
 # Takes: the network, or files put in the weights folder by hand.
 # Gives: a receipt for each verified file. No other stage downloads weights.
-from stylemend.pipeline.weights import FetchPrior, FetchWeights
+from stylemend.pipeline.weights import OWN_NETWORKS, FetchPrior, FetchWeights
 from stylemend.weights.register import REGISTER
 
 
@@ -14,7 +14,7 @@ rule fetch_weights:
     benchmark:
         f"{RESULTS}/logs/weights/{{name}}.tsv"
     wildcard_constraints:
-        name=one_of([*REGISTER, "ddrm-network"]) + "|pyiqa-[^/]+",
+        name=one_of([*REGISTER, *OWN_NETWORKS]) + "|pyiqa-[^/]+",
     localrule: True
     conda:
         ENVIRONMENT

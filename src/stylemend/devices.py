@@ -107,6 +107,12 @@ def choose(wanted: str) -> "torch.device":
     return torch.device("cpu")
 
 
+def name_of(device: "torch.device") -> str:
+    import torch
+
+    return torch.cuda.get_device_name() if device.type == "cuda" else f"CPU ({platform.machine()})"
+
+
 def repeatable(device: "torch.device") -> AbstractContextManager[None]:
     """Within this block the same seed gives the same bytes, and float32 means float32."""
     import torch

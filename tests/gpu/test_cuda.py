@@ -10,10 +10,16 @@ import torch
 from helpers import TINY, assert_matches, make_problem
 
 from stylemend import devices, load_prior
+from stylemend.mender.network import Network
 from stylemend.metrics.lpips import Lpips
 from stylemend.metrics.patch_fid import Gaussian
-from stylemend.restoration import lbrgm, problem, pulse, robust, robust_plus
+from stylemend.restoration import lbrgm, mend, problem, pulse, robust, robust_plus
 from stylemend.restoration.models import Models
+from stylemend.tensors import seeded_globals
+from stylemend.training.lessons import Lessons
+from stylemend.training.loop import Training
+from stylemend.training.recipe import Recipe
+from stylemend.training.samples import sample_file, save_sample
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -59,6 +65,27 @@ def test_a_cuda_graph_replays_the_same_steps_with_fresh_noise(models, method, ta
     replayed = losses(method, models, task)
     monkeypatch.setattr(problem, "replayed", lambda step, generators: step)
     assert torch.equal(replayed, losses(method, models, task))
+
+
+@pytest.mark.parametrize("task", ["motion", "NAP", "box"])
+def test_mend_follows_the_cpu(models, task):
+    on_gpu, on_cpu = (
+        mend.restore(make_problem(task, replace(models, device=device)), steps=0).cpu()
+        for device in (models.device, torch.device("cpu"))
+    )
+    assert (on_gpu - on_cpu).abs().mean() < 0.01  # each device draws its own noise
+    assert mend.restore(make_problem(task, models), steps=12).isfinite().all()
+
+
+def test_training_follows_the_cpu(models, tmp_path):
+    save_sample(models.prior, 0, 0, tmp_path)
+    recipe = Recipe(1, (8, 8), 3, batch=2, crop=64, rate=0.01, plain_share=0.3, pixel_weight=0.07)
+    lessons, curves = Lessons([sample_file(tmp_path, 0)], recipe, 0), []
+    for device in ("cuda", "cpu"):
+        with seeded_globals(0):
+            network, lpips = Network(recipe.widths).to(device), models.load_lpips().to(device)
+        curves.append(list(Training(network, lessons, lpips, tmp_path / device).run(helpers=1)))
+    assert curves[0] == pytest.approx(curves[1], rel=0.02)
 
 
 def test_steps_do_not_wait_for_the_device(models):

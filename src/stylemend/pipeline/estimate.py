@@ -92,7 +92,8 @@ class Estimate:
         if run not in self.plan.study.grid_of(run)[: self.at_once]:  # those start with no memo
             run = replace(run, method=run.method.given_memos())
         shape = (target.pixels.shape, "mask" in target.drawn, run.method.total_steps())
-        key = (run.row, *shape, batch, models.compile)
+        task = work.task if run.method.cost_follows_the_task else ""
+        key = (run.row, task, *shape, batch, models.compile)
         if key not in self._batches:
             problem = Problem.of([target] * batch, range(batch), models)
             self._batches[key] = self._time_batch(run, problem)

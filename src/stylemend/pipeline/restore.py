@@ -1,7 +1,6 @@
 """The `restore` stage: one run over a shard of one task's targets, resuming image by image."""
 
 import json
-import platform
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from stylemend import __version__
 from stylemend.config.schema import Config
+from stylemend.devices import name_of
 from stylemend.files import digest, file_digest, seed_from
 from stylemend.images import encode
 from stylemend.logs import Progress, log
@@ -65,7 +65,7 @@ class RestoreImages(Shard):
         config = self.config
         numbers = {
             "repeat": self.the_run.repeat,
-            "revision": self.method.revision_on(self.study.tasks[self.task]),
+            "revision": self.method.revision_on(self.study.tasks[self.task], config.resolution),
         }
         return {name: number for name, number in numbers.items() if number > 1} | {
             "entry": self.method.entry(),
@@ -110,7 +110,7 @@ class RestoreImages(Shard):
         from stylemend.restoration.solve import Request, solve_in_batches
 
         models, batch_size = tuned_for(self.config, self.method, self.device, len(names))
-        log.info("%d images to restore on %s", len(names), _device_name(models))
+        log.info("%d images to restore on %s", len(names), name_of(models.device))
         self.memos = {name: self._memo(name) for name in names}
         requests = (
             Request(
@@ -180,7 +180,7 @@ class RestoreImages(Shard):
             "prior": Path(self.config.prior).name if "prior" in self.how["weights"] else None,
             "software": {"stylemend": __version__, "torch": str(torch.__version__)},
             "hardware": {
-                "device": _device_name(models),
+                "device": name_of(models.device),
                 "precision": self.method.precision or models.precision_used(),
                 "batch_size": outcome.batch_size,
                 "compiled": models.compile,
@@ -210,13 +210,6 @@ def tuned_for(
         compile = acceleration.repays_compiling(device, dtype, side, images * method.total_steps())
     models = Models(config.prior, side, weights_folder(config.weights), device, dtype, compile)
     return models, min(batch_size, images)
-
-
-def _device_name(models: "Models") -> str:
-    import torch
-
-    on_gpu = models.device.type == "cuda"
-    return torch.cuda.get_device_name() if on_gpu else f"CPU ({platform.machine()})"
 
 
 def read_runs(reader: Job[Any], task: str, shards: int) -> dict[str, Index]:

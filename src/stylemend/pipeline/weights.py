@@ -12,7 +12,9 @@ from typing import Any
 from stylemend.config.loading import refuse
 from stylemend.files import digest
 from stylemend.pipeline.job import Job
-from stylemend.weights.register import REGISTER, check_reach, fetch, whole_hash
+from stylemend.weights.register import MEND_NETWORK, REGISTER, check_reach, fetch, whole_hash
+
+OWN_NETWORKS = ("ddrm-network", "mend-network")  # which the config may name
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,13 @@ class Receipt:
 
 @dataclass
 class FetchWeights(Job[Receipt]):
-    """A file of the register, those of a pyiqa metric, or the user's own diffusion network."""
+    """A file of the register, those of a pyiqa metric, `mend`'s, or the user's own for DDRM."""
 
     name: str
     rule, stage, index, gives = "fetch_weights", "weights", "weights/{name}.json", Receipt
 
     def settings(self) -> dict[str, Any]:
-        own = self._network() if self.name == "ddrm-network" else None
+        own = self._network() if self.name in OWN_NETWORKS else None
         return {"weights": self.weights_folder, "network": own}
 
     @cached_property
@@ -48,13 +50,15 @@ class FetchWeights(Job[Receipt]):
             from stylemend.metrics import from_pyiqa
 
             return from_pyiqa.fetch(self.name.removeprefix("pyiqa-"), self.weights_folder)
-        if self.name != "ddrm-network":
+        if self.name not in OWN_NETWORKS:
             return [fetch(self.name, self.weights_folder)]
-        if not (files := self._network())[0].is_file():
-            refuse("ddrm.network", f"{files[0].parent} has no config.json.")
+        if not (first := (files := self._network())[0]).is_file():
+            refuse(self.name.replace("-", "."), f"{first.parent} has no {first.name}.")
         return files
 
     def _network(self) -> list[Path]:
+        if self.name == "mend-network":
+            return [self.config.mend.network or MEND_NETWORK]
         folder = self.config.ddrm.network
         return [folder / "config.json", *sorted(folder.glob("diffusion_pytorch_model*"))]
 

@@ -23,6 +23,7 @@ class Method:
     caveat: ClassVar[str] = ""  # for the report
     pictures: ClassVar[int] = 1  # that it saves of each image
     precision: ClassVar[str] = ""  # if it has its own, whatever the config asks for
+    cost_follows_the_task: ClassVar[bool] = False  # and not just the target's size and its mask
 
     def entry(self) -> str:
         """Its function."""
@@ -38,7 +39,7 @@ class Method:
     def weights(self) -> tuple[str, ...]:
         return ("prior", "vgg16")
 
-    def revision_on(self, task: Task) -> int:
+    def revision_on(self, task: Task, resolution: int) -> int:
         """It rises when the results change on some tasks alone, so that only those are redone."""
         return 1
 
@@ -86,6 +87,7 @@ class Robust(Method):
 @dataclass(frozen=True)
 class RobustPlus(Method):
     name, pictures = "robust-plus", 2
+    scant_side: ClassVar[int] = 32  # a noisy target of up to this side is fitted less freely
 
     steps: Count = 90
     hurry: bool | None = None  # takes longer steps. None does so in a run of under 60
@@ -94,8 +96,30 @@ class RobustPlus(Method):
         hurries = self.steps < 60 if self.hurry is None else self.hurry
         return {"steps": self.steps, "hurry": True} if hurries else {"steps": self.steps}
 
-    def revision_on(self, task: Task) -> int:
-        return 1 if task.is_built_in else 2  # which has the general `undo`
+    def revision_on(self, task: Task, resolution: int) -> int:
+        """The second has the general `undo`, and no offsets for a scant target."""
+        spoils = {"photon-noise", "gaussian-noise", "jpeg"} & {s.operator for s in task.stages}
+        is_scant = spoils and resolution // task.shrinks_by <= self.scant_side
+        return 2 if is_scant or not task.is_built_in else 1
+
+    def shortened(self, steps: int) -> Method:
+        return replace(self, steps=min(4 * steps, self.steps))
+
+
+@dataclass(frozen=True)
+class Mend(Method):
+    name, cost_follows_the_task = "mend", True
+    caveat = (
+        "mend is a trained network. It has learnt from a generator's samples, which are "
+        "MobileStyleGAN's unless `mend.network` is set, and with LPIPS in its loss, which favours "
+        "it on that score."
+    )
+
+    steps: Annotated[int, Limits(ge=0)] = 30  # of the fit that guides it where much is lost
+    network: Path | None = None
+
+    def weights(self) -> tuple[str, ...]:
+        return ("mend-network", *(super().weights() if self.steps else ()))
 
     def shortened(self, steps: int) -> Method:
         return replace(self, steps=min(4 * steps, self.steps))
@@ -157,7 +181,7 @@ class Ddrm(Method):
         return first in OPERATORS and OPERATORS[first].has_svd and (not rest or then_noise)
 
 
-BUILT_IN = {method.name: method for method in (Robust, RobustPlus, Pulse, Lbrgm, Ddrm)}
+BUILT_IN = {method.name: method for method in (Robust, RobustPlus, Mend, Pulse, Lbrgm, Ddrm)}
 # A user's own method replaces a built-in one of any other name, since theirs may be the older.
 RESERVED = ("input", "robust", "robust-plus", "pulse", "lbrgm", "ddrm")
 

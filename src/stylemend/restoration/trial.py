@@ -37,7 +37,7 @@ def seconds_for(method: Method, problem: Problem) -> float:
     for _ in solve(short, replace(problem, report=mark)):
         pass
     spent = now(device) - start
-    if short == method:
+    if short == method or not marks:  # it may take no steps on this task
         return spent
     return spent + _step_seconds(marks) * (method.total_steps() / len(marks) - 1)
 

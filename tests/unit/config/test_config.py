@@ -174,7 +174,7 @@ def test_a_run_may_not_overwrite_its_own_input(tmp_path, key, file):
     ],
 )
 def test_only_a_short_run_takes_longer_steps_unasked(changes, first_rate, plus):
-    runs = Study.load(changes).runs
+    runs = Study.load(changes | {"methods": ["robust", "robust-plus"]}).runs
     assert runs["robust"].method.rates[0] == first_rate
     assert runs["robust-plus"].method.keywords() == plus
 
@@ -222,8 +222,12 @@ def test_each_point_of_a_grid_has_a_safe_name_of_its_own():
     }
 
 
-def test_robust_plus_redoes_only_a_custom_task_of_the_first_release():
-    study = Study.load({"tasks": ["NP", "own"], "custom_tasks": {"own": {"entry": "a:b"}}})
+@pytest.mark.parametrize(("resolution", "redone"), [(256, ["UN", "own"]), (1024, ["own"])])
+def test_robust_plus_redoes_only_the_first_releases_tasks_that_have_changed(resolution, redone):
+    config = {"tasks": ["NP", "UP", "UN", "own"], "custom_tasks": {"own": {"entry": "a:b"}}}
+    study = Study.load(config | {"methods": ["robust", "robust-plus"], "resolution": resolution})
     for run in study.runs.values():
-        revisions = [run.method.revision_on(task) for task in study.tasks.values()]
-        assert revisions == [1, 2 if run.row == "robust-plus" else 1]
+        revised = [
+            n for n, task in study.tasks.items() if run.method.revision_on(task, resolution) > 1
+        ]
+        assert revised == (redone if run.row == "robust-plus" else [])

@@ -1,0 +1,66 @@
+"""`mend`: a Wiener filter through the operator, then a small network, and both once more.
+
+The network has learnt from the prior's samples alone: see `stylemend.training`.
+"""
+
+from pathlib import Path
+from typing import cast
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from stylemend.degradations.base import Collated
+from stylemend.degradations.evidence import Evidence
+from stylemend.mender.clues import Damage
+from stylemend.mender.file import load_network
+from stylemend.mender.network import Network
+from stylemend.mender.tiles import in_tiles
+from stylemend.restoration.fitting import FitLoss, fit
+from stylemend.restoration.methods import Mend
+from stylemend.restoration.models import Models
+from stylemend.restoration.problem import Problem
+from stylemend.tensors import Draws
+from stylemend.weights.register import MEND_NETWORK
+
+
+def mended(network: Network, damage: Damage, guide: Tensor | None, draws: Draws) -> Tensor:
+    """One picture (1, 3, H, W), of any size and shape."""
+    # The network has learnt to make up a few octaves at most, so more are added one at a time.
+    if smaller := damage.at_half_size():
+        guide = None if guide is None else F.avg_pool2d(guide, 2)
+        damage, guide = damage.of_shrinking_to(mended(network, smaller, guide, draws)), None
+    # Correct a guess by what the target proves, and let the network supply the rest.
+    guess = in_tiles(network, damage.clues(guide, "nothing" if guide is None else "prior", draws))
+    # The result is a better guess, which leaves the filter less to get wrong.
+    guess = in_tiles(network, damage.clues(guess, "network", draws))
+    # Where pixels are merely missing, the others are kept exactly.
+    return guess if damage.rest.stages else damage.seen.fuse(guess)
+
+
+def restore(problem: Problem, steps: int = Mend.steps, network: Path | None = None) -> Tensor:
+    side, mender = problem.resolution, _loaded(network, problem.models)
+    damages = [
+        Damage.of(one.target, one.degradation, cast(Collated, one.drawn), side)
+        for one in problem.one_by_one()
+    ]
+    # A small network cannot invent a missing eye, so there a short fit of the prior guides it.
+    needy = [steps > 0 and damage.needs_guide(side) for damage in damages]
+    fits = _fit(problem, steps).split(1) if any(needy) else ()
+    pictures = []
+    for i, (damage, seed) in enumerate(zip(damages, problem.draws.seeds, strict=True)):
+        guide = fits[i] if needy[i] else None
+        pictures.append(mended(mender, damage, guide, Draws([seed], problem.target.device)))
+    return torch.cat(pictures)
+
+
+def _fit(problem: Problem, steps: int) -> Tensor:
+    rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
+    return fit(problem, FitLoss(problem, rest, evidence), steps, hurry=True).images
+
+
+def _loaded(file: Path | None, models: Models) -> Network:
+    if file not in models.menders:
+        with models.loading():
+            models.menders[file] = load_network(file or MEND_NETWORK).to(models.device)
+    return models.menders[file]
