@@ -29,6 +29,7 @@ from stylemend.pipeline.report import WriteReport
 from stylemend.pipeline.restore import RestoreImages
 from stylemend.pipeline.score import ScoreTask
 from stylemend.pipeline.select import SelectFaces
+from stylemend.pipeline.train import TrainMend
 from stylemend.pipeline.truth import MakeTruth
 from stylemend.pipeline.weights import FetchPrior, FetchWeights
 from stylemend.restoration.methods import Predictions
@@ -54,6 +55,10 @@ def jobs(study):
     yield from (*scoring, GatherMetrics(study, shards), WriteReport(study, shards))
 
 
+def training_jobs(study):
+    return FetchPrior(study), FetchWeights(study, "vgg16"), TrainMend(study)
+
+
 def work(folder, config, stage, kill_after, accept_old_code):
     os.chdir(folder)
     os.setsid()
@@ -74,7 +79,7 @@ def work(folder, config, stage, kill_after, accept_old_code):
         study = Study.load(config)
         if stage == "prune":
             return prune(study)
-        every = list(jobs(study))
+        every = list(training_jobs(study) if stage == "train" else jobs(study))
     except InputError as error:
         sys.exit(str(error))
     last = max(i for i, job in enumerate(every) if job.stage == stage)

@@ -20,6 +20,7 @@ Run the benchmark in this folder. A config.yaml here is laid over the defaults.
 stages, each with whatever it needs (default: report):
   weights, collect, align, dataset, degrade, restore, metrics, report
   estimate                  print the time and disk space still to go
+  train                     teach a network of your own for the method mend
   prune                     delete superseded results
 
 options, which go after the stage:

@@ -21,6 +21,7 @@ from pydantic import (
 from stylemend.degradations.operators import Operator
 from stylemend.limits import Count, NotNegative, Positive, Share
 from stylemend.restoration.methods import BUILT_IN, Method, Robust
+from stylemend.training.recipe import Recipe
 
 
 def _as_list(value: Any) -> Any:
@@ -75,7 +76,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-def _settings_of(method: type[Method]) -> dict[str, Any]:
+def _settings_of(method: type[Method | Recipe]) -> dict[str, Any]:
     """For each setting, its type as a config may spell it, and its default."""
     hints, settings = get_type_hints(method, include_extras=True), {}
     for setting in fields(method):
@@ -171,6 +172,10 @@ class CustomMetric(Plugin):
     decimals: Annotated[int, Field(ge=0, le=10)] = 3
 
 
+_RECIPE: Any = {name: (kind, ...) for name, (kind, _) in _settings_of(Recipe).items()}
+Train: Any = create_model("Train", __base__=Section, start_from=(OptionalPlace, ...), **_RECIPE)
+
+
 class Pfid(Section):
     inception: Literal["torchvision", "fid"]
     crops: Annotated[int, Field(ge=2, le=100_000)]
@@ -259,6 +264,7 @@ class Config(MethodSettings):
     custom_metrics: dict[Name, CustomMetric]
     metrics: Names
     pfid: Pfid
+    train: Train
     report: Report
     dataset: Dataset
     precision: Literal["auto", "float32", "bfloat16"]

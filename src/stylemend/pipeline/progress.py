@@ -18,6 +18,7 @@ from stylemend.pipeline.plan import Plan
 from stylemend.pipeline.remaining import new_photos, remaining, set_size
 from stylemend.pipeline.restore import RestoreImages
 from stylemend.pipeline.score import ScoreTask
+from stylemend.pipeline.train import TrainMend
 
 QUIET_MINUTES = 15  # output to a file gets a line for each tenth of the work, and at least so often
 
@@ -58,6 +59,8 @@ class Weigher:
         if isinstance(job, AlignFaces | CollectPhotos):
             is_slow = isinstance(job, AlignFaces) or job.config.dataset.source == "flickr"
             return 1 + (1.5 * self.photos if is_slow else 0)
+        if isinstance(job, TrainMend):
+            return job.recipe.lessons
         return 3 if job else 100  # `estimate` and `prune` have no index, and run alone
 
 

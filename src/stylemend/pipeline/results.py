@@ -17,11 +17,23 @@ ASIDE = "superseded"
 INDEXES = (
     *(f"dataset/{name}.json" for name in ("photos", "faces", "selection", "images")),
     *("weights/*.json", "targets/*.json", "restored/*/*/[0-9]*.json", "scores/*.json"),
-    *("scores/pfid/reference.json", "scores/*/index.json", "report/index.json"),
+    *(
+        "scores/pfid/reference.json",
+        "scores/*/index.json",
+        "report/index.json",
+        "training/index.json",
+    ),
 )
 LOGS = (
     *(f"logs/{name}.*" for name in ("collect", "align", "select", "dataset", "metrics", "report")),
-    *("logs/prune.*", "logs/estimate.*", "logs/degrade/*", "logs/restore/*", "logs/metrics/*"),
+    *(
+        "logs/prune.*",
+        "logs/estimate.*",
+        "logs/train.*",
+        "logs/degrade/*",
+        "logs/restore/*",
+        "logs/metrics/*",
+    ),
 )
 FOR_PEOPLE = (
     *("dataset/audit.csv", "dataset/manifest.json", "dataset/credits.html", "dataset/review/*"),
