@@ -10,6 +10,7 @@ _PUBLIC = {
     "degrade": "stylemend.api.degrading",
     "restore": "stylemend.api.restoring",
     "score": "stylemend.api.scoring",
+    "mend": "stylemend.api.mending",
     "load_prior": "stylemend.priors",
     "restore_photos": "stylemend.photos.batch",
 }

@@ -25,6 +25,11 @@ def pixels_of(images: Tensor, name: str) -> list[np.ndarray]:
         raise InputError(
             f"`{name}` should have shape (B, 3, S, S), with S from 16 to 4096, not {shape}."
         )
+    check_range(images, name)
+    return to_images(images.float())
+
+
+def check_range(images: Tensor, name: str) -> None:
     if not images.is_floating_point():
         raise InputError(
             f"`{name}` should hold floats in [0, 1], not {images.dtype}. Divide by 255."
@@ -35,7 +40,6 @@ def pixels_of(images: Tensor, name: str) -> list[np.ndarray]:
             f"`{name}` should be in [0, 1], and runs from {low:.3g} to {high:.3g}. "
             "Rescale it, or clamp it if it only overshoots."
         )
-    return to_images(images.float())
 
 
 def config_with(**changes: Any) -> Config:

@@ -1,0 +1,125 @@
+import pytest
+import torch
+from helpers import TINY, assert_matches, examples, make_problem, portrait
+from spin import Spin
+from torch.nn import functional as F
+
+import stylemend
+from stylemend.degradations.base import collate
+from stylemend.degradations.blur import GaussianBlur
+from stylemend.errors import InputError
+from stylemend.mender.clues import Damage
+from stylemend.restoration import mend, trial
+from stylemend.restoration.methods import Mend
+from stylemend.tensors import Draws, seeded_globals, to_batch
+
+FACE = to_batch([portrait(128)])
+GREY = torch.full((1, 3, 16, 24), 0.5)
+
+
+def psnr(x, truth):
+    return -10 * (x - truth).square().mean().log10().item()
+
+
+def damage_of(damaged):
+    (target,) = damaged.targets.values()
+    drawn = collate([target.drawn], "cpu")
+    return Damage.of(damaged.target, target.degradation, drawn, damaged.resolution)
+
+
+@pytest.mark.parametrize(
+    "task", ["blur", "motion", "random", "deartifacting-M", "denoising-M", Spin(8, 0.025)], ids=str
+)
+def test_the_network_improves_on_its_own_wiener_filter(weights, task):
+    damaged = stylemend.degrade(FACE, task)
+    filtered = damage_of(damaged).clues(None, "nothing", Draws([0])).maps[:, :3].clamp(0, 1)
+    both = torch.cat([filtered, stylemend.restore(damaged, "mend", steps=0)])
+    scores = stylemend.score(both, FACE.repeat(2, 1, 1, 1), ["lpips", "psnr"])
+    assert scores["lpips"][1] < 0.85 * scores["lpips"][0] and scores["psnr"][1] > scores["psnr"][0]
+
+
+@pytest.mark.parametrize("side", [256, 512])
+def test_only_a_face_that_has_lost_much_needs_a_guide(side):
+    def needs(task):
+        return damage_of(stylemend.degrade(to_batch([portrait(side)]), task)).needs_guide(side)
+
+    assert all(map(needs, ["box", "inpainting-M", "upsampling-L", "UNAP", "grey"]))
+    assert not any(map(needs, ["sr4", "blur", "motion", "random", "deartifacting-M"]))
+
+
+def test_the_prior_is_fitted_only_where_it_is_needed_and_then_fills_the_hole(tiny):
+    for task, is_guided in (("random", False), ("box", True)):
+        alone, guided = (mend.restore(make_problem(task, tiny), steps) for steps in (0, 3))
+        assert torch.equal(alone, guided) != is_guided
+    hole = make_problem("box", tiny).mask == 0
+    fitted = mend._fit(make_problem("box", tiny), 3).clamp(0, 1)
+    assert psnr(guided * hole, fitted * hole) > psnr(alone * hole, fitted * hole)
+
+
+def test_a_large_picture_with_little_detail_is_solved_smaller_and_gains_by_it(monkeypatch):
+    picture, blur = to_batch([portrait(400)])[..., :387, :], GaussianBlur(10)
+
+    def operator(x):
+        return blur.expected(x, {})
+
+    blurred = (operator(picture) + 0.02 * Draws([0]).normal(3, 387, 400)).clamp(0, 1)
+    stepwise = stylemend.mend(blurred, operator, 0.02)
+    monkeypatch.setattr(Damage, "at_half_size", lambda _: None)
+    assert psnr(stepwise, picture) > psnr(stylemend.mend(blurred, operator, 0.02), picture)
+
+
+def test_pixels_that_were_not_lost_stay_exact(tiny):
+    problem = make_problem("inpainting-M", tiny)
+    assert_matches(
+        mend.restore(problem, 0) * (problem.mask == 1), problem.target * (problem.mask == 1)
+    )
+
+
+@pytest.mark.parametrize("task", ["NP", "motion", "mixed"])
+def test_an_image_does_not_depend_on_its_batch(tiny, task):
+    together = mend.restore(make_problem(task, tiny, [3, 7]), steps=3)
+    assert_matches(together[1], mend.restore(make_problem(task, tiny, [7]), steps=3)[0], 0.01)
+
+
+def test_a_task_without_a_guide_can_be_timed(tiny):
+    assert trial.seconds_for(Mend(), make_problem("random", tiny)) > 0
+
+
+def test_the_example_of_any_size_and_shape():
+    (example,) = (code for code in examples("python") if "stylemend.mend(" in code)
+    with seeded_globals(0):
+        exec(example, names := {"picture": FACE[..., 3:93, :126]})
+    enlarged = F.interpolate(names["small"], scale_factor=2, mode="bicubic")
+    assert psnr(names["restored"], names["picture"]) > psnr(enlarged, names["picture"]) + 1
+
+
+def test_what_is_under_unknown_pixels_does_not_count():
+    picture, known = FACE[..., :41, 30:97], Draws([0]).uniform(1, 41, 67) > 0.5
+    with torch.inference_mode():
+        black, white = (stylemend.mend(picture.where(known, v), known=known) for v in (0, 1))
+    assert_matches(black, white)
+    assert psnr(black, picture) > 28
+
+
+@pytest.mark.parametrize("level", [0, 0.5, 1])
+def test_a_flat_picture_stays_flat(level):
+    assert (stylemend.mend(0 * GREY + level, noise=0.005) - level).abs().max() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"target": GREY[0]}, r"shape \(B, 3, h, w\)"),
+        ({"target": GREY * 255}, r"in \[0, 1\]"),
+        ({"target": GREY[..., :4]}, "needs 8 px"),
+        ({"size": (9000, 9000)}, "64 megapixels"),
+        ({"noise": 25}, "scale of"),
+        ({"known": GREY}, r"\(1, 1, 16, 24\)"),
+        ({"operator": lambda x: x[..., ::2]}, r"\(3, 16, 12\).*Set `size`"),
+        ({"operator": torch.Tensor.detach}, "differentiable"),
+        ({"network": TINY}, "no network"),
+    ],
+)
+def test_a_mistake_gets_a_sentence(arguments, words):
+    with pytest.raises(InputError, match=words):
+        stylemend.mend(**{"target": GREY} | arguments)
