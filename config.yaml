@@ -17,9 +17,9 @@ resolution: 128 # a power of two, up to the prior's own size
 # of today's papers: sr4, blur, motion, box and random. There are also grey and mixed.
 tasks: [upsampling-S, denoising-M, deartifacting-M, inpainting-M, NP]
 
-# robust (the paper's), robust-plus (ours), pulse, lbrgm, ddrm, or a name from `variants` or
-# `custom_methods`. The row `input`, the target resized, is always scored.
-methods: [robust, robust-plus]
+# robust (the paper's), robust-plus (ours), mend (ours, trained), pulse, lbrgm, ddrm, or a name from
+# `variants` or `custom_methods`. The row `input`, the target resized, is always scored.
+methods: [robust, mend]
 only: {} # limits a method to some of the tasks, as in {pulse: [single]}
 repeats: {} # runs a method several times on the same targets, as in {ddrm: 3}
 
@@ -37,8 +37,24 @@ variants:
   robust-momentum-0.9: {momentum: 0.9}
 
 robust_plus:
-  steps: 34 # in all. Its full length is 90
+  steps: 90 # in all
   hurry: null # true takes longer steps; null does so when there are fewer than 60
+
+mend:
+  steps: 30 # of the prior's fit that guides it where much is lost; 0 does without
+  network: null # a file that the stage `train` has made; null is the one for faces that we ship
+
+# The stage `train`, which teaches a network for `mend` from the samples of `prior`.
+train:
+  start_from: null # a network to go on from: a file, or `shipped`; null starts afresh
+  samples: 800 # pairs of pictures that the prior draws
+  widths: [32, 64, 128, 160] # of the network's levels, from fine to coarse
+  lessons: 7500 # each is one batch
+  batch: 8
+  crop: 64 # the side of a picture in a lesson, a multiple of 16
+  rate: 0.008
+  plain_share: 0.35 # of the lessons come first, and leave LPIPS out of the loss
+  pixel_weight: 0.07 # against LPIPS. More gives a higher PSNR, and softer pictures
 
 # The baselines run once for each value of their grid, and keep the most accurate for each task.
 pulse:

@@ -7,8 +7,8 @@ prior: afhqcat
 resolution: 512
 steps: 150
 rates: [0.08, 0.02, 0.005]
-robust_plus: {steps: 90}
 tasks: [UNAP]
+methods: [robust, robust-plus] # for `mend`, first train it on this prior: see docs/training.md
 metrics: [accuracy, fidelity, psnr, pfid, l1]
 pfid: {crops: 200, crop_size: 128}
 report: {images: 5}

@@ -6,12 +6,12 @@ prior: ffhq
 resolution: 1024
 steps: 150
 rates: [0.08, 0.02, 0.005]
-robust_plus: {steps: 90}
 
 tasks: [single, composed, gaussian, uncropping]
 methods:
   - robust
   - robust-plus
+  - mend
   - pulse
   - lbrgm
   - ddrm

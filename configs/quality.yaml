@@ -1,9 +1,9 @@
 # The comparison of docs/method.md, on a folder of your own aligned faces:
 #   snakemake --cores 8 --configfile configs/quality.yaml --config 'dataset={path: faces}'
 results: results-quality
+methods: [robust, robust-plus]
 steps: 150
 rates: [0.08, 0.02, 0.005]
-robust_plus: {steps: 90}
 tasks:
   [upsampling-XS, upsampling-S, denoising-S, denoising-L, deartifacting-XS, deartifacting-L,
    inpainting-XS, inpainting-L, NP, NA]

@@ -12,6 +12,7 @@ tasks: [upsampling-M, uncropping, NAP]
 methods:
   - robust
   - robust-plus
+  - mend
   - pulse
   - lbrgm
   - ddrm
@@ -28,6 +29,7 @@ only:
   robust-momentum-0.9: [upsampling-M]
 
 robust_plus: {steps: 30}
+mend: {steps: 12}
 pulse: {steps: 30, grid: [0, 0.05]}
 lbrgm: {steps: 30, candidates: 10}
 

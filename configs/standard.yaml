@@ -4,9 +4,8 @@
 results: results-standard
 resolution: 256
 tasks: [standard]
-methods: [robust, robust-plus]
+methods: [robust, robust-plus, mend]
 steps: 150
 rates: [0.08, 0.02, 0.005]
-robust_plus: {steps: 90}
 metrics: [accuracy, psnr, ssim, identity, fid, seconds]
 dataset: {source: folder, path: faces, aligned: true}

@@ -49,6 +49,7 @@ def test_a_miniature_of_the_paper_builds_every_table_and_figure(
         self_check=True,
         tasks=["upsampling-XS", "NP", "uncropping"],
         robust_plus={"steps": 3},
+        mend={"steps": 3},
         pulse={"steps": 4, "grid": [0, 1.5]},
         lbrgm={"steps": 2, "candidates": 2},
         ddrm={"steps": 3, "network": str(diffusion_network)},
@@ -56,8 +57,11 @@ def test_a_miniature_of_the_paper_builds_every_table_and_figure(
     )
     project.quick_run()
     output = project.run()
-    assert "Passed, methods: robust, robust-plus, pulse, lbrgm, ddrm, robust-lpips" in output
-    assert "Passed, weights: ddrm-network, inception-torchvision, niqe, prior, vgg16." in output
+    assert "Passed, methods: robust, robust-plus, mend, pulse, lbrgm, ddrm, robust-lpips" in output
+    assert (
+        "Passed, weights: ddrm-network, inception-torchvision, mend-network, niqe, prior, vgg16."
+        in output
+    )
     assert re.findall("NOT passed.*", output) == ["NOT passed, metrics: niqe."]  # it needs 192 px
     psnr, cosine = map(float, re.search(r"agrees to (\S+) dB.*cosine of (\S+),", output).groups())
     assert 30 < psnr < 80 and 0.9 < cosine <= 1

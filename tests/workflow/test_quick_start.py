@@ -7,7 +7,7 @@ from project import Project
 
 def test_the_shipped_quick_start_with_fewer_steps(tmp_path, weights):
     project = Project(tmp_path)
-    project.config = {"steps": 1, "robust_plus": {"steps": 6}}
+    project.config = {"steps": 1, "mend": {"steps": 3}}
     project.without_cores = True
     lines = project.run("--resources", "gpu=2").splitlines()
     assert len(lines) <= 40 and lines[-1] == "The report is results/report/index.html"
@@ -20,6 +20,6 @@ def test_the_shipped_quick_start_with_fewer_steps(tmp_path, weights):
         ["input", *shipped["methods"]], 10
     )
     means = accuracy.groupby("method").value.mean()
-    assert means["robust-plus"] < 0.75 * means["input"]
-    assert re.fullmatch(rf"robust-plus( +0\.\d+){{5}} +{means['robust-plus']:.3f}", lines[-2])
+    assert means["mend"] < 0.75 * means["input"]
+    assert re.fullmatch(rf"mend( +0\.\d+){{5}} +{means['mend']:.3f}", lines[-2])
     assert "astronaut.png" in (project.results / "report" / "index.html").read_text()
