@@ -47,10 +47,8 @@ class Training:
         """Yields each remaining lesson's loss. So many helper processes prepare the lessons."""
         numbers = range(len(self.losses), len(self.lessons))
         start, saved = time.monotonic() - self.seconds, self.seconds
-        ahead = 8 if helpers else None  # some lessons take much longer to prepare than others
-        for lesson in DataLoader(
-            self.lessons, None, sampler=numbers, num_workers=helpers, prefetch_factor=ahead
-        ):
+        loader = DataLoader(self.lessons, None, sampler=numbers, **_helped_by(helpers))
+        for lesson in loader:
             self.losses.append(self._learn(lesson, len(self.losses)))
             self.seconds = time.monotonic() - start
             if self.seconds - saved > SAVE_EVERY:
@@ -98,6 +96,12 @@ class Training:
         states, self.losses, self.seconds = torch.load(self.checkpoint, "cpu", weights_only=True)
         for each, state in zip(self._stateful(), states, strict=True):
             each.load_state_dict(state)
+
+
+def _helped_by(helpers: int) -> dict[str, Any]:
+    """They fork, since starting afresh would run the job's script again. Some lessons are slow."""
+    settings = {"num_workers": helpers, "multiprocessing_context": "fork", "prefetch_factor": 8}
+    return settings if helpers else {}
 
 
 def pixel_loss(error: Tensor) -> Tensor:

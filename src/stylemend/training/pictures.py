@@ -50,7 +50,8 @@ def _crops(sample: Path, side: int, rng: np.random.Generator) -> np.ndarray:
     face_side = rng.choice(list(FACE_SIDES), p=list(FACE_SIDES.values())) * 1.25 ** rng.uniform(
         -1, 1
     )
-    span = pair.shape[1] * min(1, side / face_side)
+    # A small prior's samples are hardly enlarged, or they would teach softness.
+    span = min(pair.shape[1], side * max(0.7, pair.shape[1] / face_side))
     # Half of the crops are near the middle, where the eyes and the mouth are.
     bunching = rng.choice([0.8, 4])
     places = rng.beta(bunching, bunching, 2) * (pair.shape[1] - span)

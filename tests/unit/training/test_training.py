@@ -12,7 +12,7 @@ from stylemend.errors import InputError
 from stylemend.mender.network import Network
 from stylemend.tensors import Draws, seeded_globals
 from stylemend.training.lessons import Lessons
-from stylemend.training.loop import Training, pixel_loss
+from stylemend.training.loop import Training, grid_loss, pixel_loss
 from stylemend.training.muon import orthogonal
 from stylemend.training.recipe import Recipe
 from stylemend.training.samples import sample_file, save_sample
@@ -75,6 +75,12 @@ def test_the_network_learns(lessons, training):
     before = pixel_loss(lesson.first.maps[:, :3] - lesson.truth).mean()
     list(pupil.run(helpers=0))
     assert pixel_loss(pupil.network(lesson.first) - lesson.truth).mean() < 0.9 * before
+
+
+def test_a_grid_costs_far_more_than_noise_of_the_same_strength():
+    noise = Draws(range(4)).normal(3, 64, 64)
+    grid = noise[:1, :, :8, :8].repeat(4, 1, 8, 8)
+    assert grid_loss(grid, 8) > 100 * grid_loss(noise, 8)
 
 
 def test_divergence_is_an_error_and_is_not_saved(lessons, training):
