@@ -25,9 +25,8 @@ def draw_picture(
         pair += cover * (_dead_leaves(pair[0], rng) - pair)
     picture, lookalike = _recoloured(pair, rng)
     if rng.random() < 0.4:
-        picture = _blurred(picture, 0.8) + rng.uniform(0.6, 1.5) * (
-            picture - _blurred(picture, 0.8)
-        )
+        soft = _blurred(picture, 0.8)
+        picture = soft + rng.uniform(0.6, 1.5) * (picture - soft)
     grain = rng.normal(0, rng.uniform(0, 0.08) ** 2, (side, side, 1))
     return to_bytes(picture + grain), to_bytes(lookalike)
 
@@ -47,9 +46,8 @@ def as_if_fitted(
 
 def _crops(sample: Path, side: int, rng: np.random.Generator) -> np.ndarray:
     pair = np.load(sample, mmap_mode="r")[:: rng.choice([1, -1])]
-    face_side = rng.choice(list(FACE_SIDES), p=list(FACE_SIDES.values())) * 1.25 ** rng.uniform(
-        -1, 1
-    )
+    face_side = rng.choice(list(FACE_SIDES), p=list(FACE_SIDES.values()))
+    face_side = face_side * 1.25 ** rng.uniform(-1, 1)
     # A small prior's samples are hardly enlarged, or they would teach softness.
     span = min(pair.shape[1], side * max(0.7, pair.shape[1] / face_side))
     # Half of the crops are near the middle, where the eyes and the mouth are.
