@@ -17,3 +17,4 @@ default-resources:
 #   score_task: {slurm_partition: my-gpu-partition}
 #   compare_precisions: {slurm_partition: my-gpu-partition}
 #   estimate: {slurm_partition: my-gpu-partition}
+#   train_mend: {slurm_partition: my-gpu-partition}

@@ -24,7 +24,7 @@ def test_the_dry_runs_need_no_key_and_no_weights(tmp_path):
     project.config = {"weights": "empty"}
     output = project.run("--dry-run", "--configfile", PAPER)
     assert len(output.splitlines()) <= 40
-    assert jobs(output, "restore_images") == 2 * 37 + (8 + 12) * 31 + 16 + 4 * 12
+    assert jobs(output, "restore_images") == 3 * 37 + (8 + 12) * 31 + 16 + 4 * 12
     output = project.run("--dry-run", "--configfile", PAPER, ROOT / "configs" / "ablations.yaml")
     assert jobs(output, "restore_images") == 5 * 12
     afhq = ["--configfile", ROOT / "configs" / "afhq.yaml", "--config", "dataset={path: photos}"]

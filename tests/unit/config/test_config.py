@@ -66,9 +66,9 @@ def test_values_may_come_as_text():
     assert Study.load(as_text).config == Study.load(typed).config
 
 
-def test_the_paper_has_its_seventy_thousand_restorations():
+def test_the_paper_has_its_eighty_thousand_restorations():
     paper = Study.load(yaml.safe_load((ROOT / "configs" / "paper.yaml").read_text()))
-    assert Plan(paper).images * sum(len(run.tasks) for run in paper.runs.values()) == 75_800
+    assert Plan(paper).images * sum(len(run.tasks) for run in paper.runs.values()) == 79_500
     assert paper.runs["lbrgm@30_0.4"].method == Lbrgm()
 
 
