@@ -14,7 +14,7 @@ from project import Project
 from stylemend.images import encode, read_image
 
 CONFIG, METHOD, FOLDER, CHAIN, DEGRADATION, METRIC, METRICS, DEEPINV = examples("extending")
-(PRIOR,) = examples("python")
+_, PRIOR = examples("python")
 
 
 def test_a_method_and_a_degradation_from_files(tmp_path, weights):

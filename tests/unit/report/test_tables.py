@@ -56,7 +56,7 @@ def test_names_stay_text_in_latex():
 )
 def test_training_images_are_pointed_out(name, declared, warned):
     selection = Selection({name: Chosen(name, "1.png", "", 1024)}, {}, [], "", "")
-    study = Study.load({"dataset": {"in_training_data": declared}})
+    study = Study.load({"methods": ["robust"], "dataset": {"in_training_data": declared}})
     assert len(caveats.warnings(study, selection, {})) == warned
 
 
@@ -117,3 +117,8 @@ def test_the_main_table_marks_a_mean_that_lacks_images():
     rows = [{**common, "method": m, "image": i, "value": v} for (m, i), v in values.items()]
     text = MainTable.of(study, Scores(rows), 2).as_latex("").decode()
     assert "robust & 0.100† " in text and "† Some images have no score" in text
+
+
+def test_the_report_says_that_mend_is_trained():
+    study = Study.load({"methods": ["mend"]})
+    assert "trained" in caveats.warnings(study, Selection({}, {}, [], "", ""), {})[-1]
