@@ -80,6 +80,5 @@ class MotionBlur(Degradation):
             x = torch.cat([before.flip(axis), x, after.flip(axis)], axis)
         size = [-(-side // 32) * 32 for side in x.shape[2:]]  # large prime factors slow an FFT down
         product = torch.fft.rfft2(x, size) * torch.fft.rfft2(drawn["kernel"][:, None], size)
-        return torch.fft.irfft2(product, size)[..., 2 * radius :, 2 * radius :][
-            ..., :height, :width
-        ]
+        rows, columns = (slice(2 * radius, 2 * radius + side) for side in (height, width))
+        return torch.fft.irfft2(product, size)[..., rows, columns]

@@ -16,7 +16,7 @@ KEY = "stylemend"
 
 
 def encoded(network: Network, history: list[dict[str, Any]]) -> bytes:
-    """`history` has a record of each stretch of training. Half precision costs no score."""
+    """`history` has a record of each stretch of training. Weights are kept in 16 bits."""
     about = {"format": FORMAT, "widths": network.widths, "history": history}
     weights = {name: w.cpu().half().contiguous() for name, w in network.state_dict().items()}
     return save(weights, {KEY: json.dumps(about)})
