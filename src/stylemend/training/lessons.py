@@ -18,7 +18,7 @@ from stylemend.training.pictures import as_if_fitted, draw_picture
 from stylemend.training.recipe import Recipe
 
 GUIDED_SHARE = 0.8  # of the pictures that have lost enough to need a guide
-SECOND_ROUND_EVERY = 5  # lessons
+SECOND_ROUND_EVERY = 4  # lessons
 
 
 @dataclass

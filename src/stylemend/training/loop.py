@@ -107,10 +107,11 @@ def _helped_by(helpers: int) -> dict[str, Any]:
 def pixel_loss(error: Tensor) -> Tensor:
     """Each picture's logarithm of the squared error, so that a decibel counts the same in all.
 
-    Most of the coarse error is left out. It is mainly in holes, where it cannot be helped, and its
-    gradients would drown those of the detail.
+    Most of the coarse error in brightness is left out. It is mainly in holes, where it cannot be
+    helped, and its gradients would drown those of the detail. Blotches of colour count in full.
     """
-    return ((error - 0.8 * coarse(error)).square().mean((1, 2, 3)) / 2e-4).log1p()
+    error = error - 0.7 * coarse(error.mean(1, keepdim=True))
+    return (error.square().mean((1, 2, 3)) / 2e-4).log1p()
 
 
 def grid_loss(error: Tensor, stride: int) -> Tensor:
