@@ -11,9 +11,6 @@ from PIL import ExifTags, Image, ImageCms
 
 from stylemend.errors import InputError
 
-SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
-# Listed as photos so that they are named as unreadable instead of being passed over.
-UNSUPPORTED_SUFFIXES = {".heic", ".heif"}
 MAX_PIXELS = 210_000_000  # phone cameras reach 200 megapixels
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
@@ -26,17 +23,6 @@ EXIF_TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-
-
-def list_images(folder: Path) -> list[Path]:
-    """Image files at any depth, without hidden ones such as macOS's `._photo.jpg`."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from helpers import portrait, swapped_profile
 from PIL import Image
 
 from stylemend.errors import InputError
-from stylemend.images import encode, list_images, read_image, to_bytes
+from stylemend.images import encode, read_image, to_bytes
+from stylemend.store.listing import list_images
 from stylemend.tensors import to_images
 
 RGB = Image.fromarray(portrait())

@@ -18,7 +18,7 @@ import stylemend
 from stylemend.cli import build_parser
 from stylemend.config.study import Study
 from stylemend.images import encode, read_image
-from stylemend.store.folders import list_photos
+from stylemend.store.listing import list_photos
 
 COMMIT = "e5bd768"
 OWN_CODE = """

@@ -9,7 +9,7 @@ from project import Project
 from stylemend.config.study import Study
 from stylemend.errors import InputError
 from stylemend.pipeline.plan import Plan
-from stylemend.store.folders import list_photos
+from stylemend.store.listing import list_photos
 
 
 def write(folder, names):

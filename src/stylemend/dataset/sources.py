@@ -8,7 +8,7 @@ from typing import Any
 
 from stylemend.errors import InputError
 from stylemend.files import file_digest
-from stylemend.store.folders import list_photos
+from stylemend.store.listing import list_photos
 
 MAX_PHOTOS = 100_000
 

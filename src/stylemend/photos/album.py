@@ -9,10 +9,10 @@ from filelock import FileLock
 
 from stylemend.errors import InputError
 from stylemend.files import digest, file_digest, folder_name
-from stylemend.images import SUFFIXES
 from stylemend.logs import log
 from stylemend.store.entries import RECORD, Entry, Made, Recipe
 from stylemend.store.folders import Store, delete, write_record
+from stylemend.store.listing import SUFFIXES
 from stylemend.text.pages import render_page
 
 RECORDS = ".before-after"

@@ -23,7 +23,7 @@ from stylemend.photos.photograph import Networks, restore_photograph
 from stylemend.restoration.methods import RobustPlus
 from stylemend.store.code import code_of
 from stylemend.store.entries import Former, Made, Recipe
-from stylemend.store.folders import list_photos
+from stylemend.store.listing import list_photos
 
 PREVIEW_SIDE = 640
 

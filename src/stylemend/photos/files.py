@@ -13,14 +13,13 @@ from stylemend.degradations.jpeg import Quantisation
 from stylemend.errors import InputError
 from stylemend.images import (
     SRGB,
-    SUFFIXES,
     colour_profile,
     encode,
-    list_images,
     opened,
     to_srgb,
     upright,
 )
+from stylemend.store.listing import SUFFIXES, list_images
 
 # Other formats would change every pixel on saving, so their results get `.png` added.
 LOSSLESS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".webp": "WEBP"}

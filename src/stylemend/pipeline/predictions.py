@@ -9,11 +9,12 @@ from typing import Any
 
 from stylemend.errors import InputError
 from stylemend.files import digest
-from stylemend.images import encode, list_images, read_image
+from stylemend.images import encode, read_image
 from stylemend.pipeline import format1
 from stylemend.pipeline.restore import Shard
 from stylemend.restoration.methods import Predictions
 from stylemend.store.entries import Entry, Index, Made, Recipe, attempt
+from stylemend.store.listing import list_images
 
 
 @dataclass

@@ -6,7 +6,6 @@ A file is ours if a record lists it with its hash. No other file is ever replace
 import hashlib
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -16,7 +15,6 @@ from pathlib import Path
 
 from stylemend.errors import InputError
 from stylemend.files import atomic, digest, folder_name, write_bytes
-from stylemend.images import list_images
 from stylemend.logs import log
 from stylemend.store.code import is_ours
 from stylemend.store.entries import RECORD, Entry, File, Made, Policy, Recipe, Shelf
@@ -134,18 +132,3 @@ def _spare(file: File) -> None:
         names = (path.with_name(f"{path.stem}.kept-{n}{path.suffix}") for n in count(1))
         kept = path.rename(next(name for name in names if not name.exists()))
         log.warning("%s is not as stylemend wrote it, so it is kept as %s.", path, kept.name)
-
-
-def list_photos(folder: Path) -> list[Path]:
-    """The images in a folder, without those that the workflow or `stylemend restore` made."""
-    entries = filter(None, (Entry.read(record.parent) for record in folder.rglob(RECORD)))
-    ours = {file.path for entry in entries for file in entry.files()}
-    for index in folder.rglob(".report.json"):  # in format 1, the report had no record
-        with suppress(ValueError, KeyError, TypeError):
-            listed = json.loads(index.read_bytes())["watch"]
-            ours |= {Path(os.path.normpath(index.parent / file)) for file in listed}
-    return [
-        path
-        for path in list_images(folder)
-        if Path(os.path.normpath(re.sub(r"\.kept-\d+(?=\.\w+$)", "", str(path)))) not in ours
-    ]

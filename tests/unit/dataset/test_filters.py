@@ -13,7 +13,8 @@ from stylemend.dataset import filters
 from stylemend.faces import align
 from stylemend.faces import measure as measurements
 from stylemend.faces.detect import load_detector
-from stylemend.images import list_images, read_image, resize, to_bytes
+from stylemend.images import read_image, resize, to_bytes
+from stylemend.store.listing import list_images
 
 THRESHOLDS = dict(Study.load({}).config.dataset.thresholds)
 SMALL, GREY, FLAT = "low resolution", "black-and-white", "white or black background"

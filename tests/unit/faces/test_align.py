@@ -10,7 +10,8 @@ from stylemend.dataset.sources import sample_path
 from stylemend.errors import InputError
 from stylemend.faces import align
 from stylemend.faces import detect as faces
-from stylemend.images import list_images, read_image
+from stylemend.images import read_image
+from stylemend.store.listing import list_images
 from stylemend.weights.register import REGISTER
 
 UPRIGHT = np.array([[40.0, 50], [60, 50], [50, 70]])

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from stylemend.errors import InputError
 from stylemend.files import folder_name
 from stylemend.store.entries import Entry, Made, Notebook, Policy, Recipe
-from stylemend.store.folders import Store, list_photos
+from stylemend.store.folders import Store
+from stylemend.store.listing import list_photos
 
 
 @given(st.text(min_size=1, max_size=300), st.text(min_size=1, max_size=300))
