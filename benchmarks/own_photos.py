@@ -13,9 +13,10 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
+from stylemend.decoding import read_photo
 from stylemend.faces.align import align, face_quad, quad_side
 from stylemend.faces.detect import load_detector
-from stylemend.images import read_image, resize
+from stylemend.images import resize
 from stylemend.metrics.case import Judges
 from stylemend.metrics.perceptual import distance, embed
 from stylemend.photos.files import output_name
@@ -61,7 +62,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     judges = Judges(weights_folder(), torch.device("cpu"))
     for source, kinds in zip(map(Path, sys.argv[2:]), cycle(DAMAGES)):
-        photo = read_image(source)
+        photo = read_photo(source)
         photo = photo[: len(photo) // 4 * 4, : photo.shape[1] // 4 * 4]
         quad = face_quad(load_detector("dlib", judges.weights).find(photo)[0])
         arguments, start = damage(photo, quad, kinds, folder / source.stem), time.perf_counter()
@@ -72,7 +73,7 @@ def main() -> None:
         truth, scores = embed(resize(align(photo, quad), side), judges), []
         damaged = Path(arguments[0])
         for path in (damaged, folder / "restored" / output_name(damaged.name)):
-            full = np.array(Image.fromarray(read_image(path)).resize(photo.shape[1::-1]))
+            full = np.array(Image.fromarray(read_photo(path)).resize(photo.shape[1::-1]))
             scores.append(distance(resize(align(full, quad), side), truth, judges))
         gains.append(1 - scores[1] / scores[0])
         print(f"{source.name} {kinds}: LPIPS {scores[0]:.3f} to {scores[1]:.3f}, {seconds:.0f} s")

@@ -17,13 +17,17 @@ dependencies:
       - numpy==2.4.6
       - opencv-python-headless==5.1.0.95
       - pandas==3.1.2
+      - pi-heif==1.4.0
       - pillow==13.0.0
       - pydantic==2.14.4
       - pyiqa==0.1.16
+      - pyvips==3.2.0
+      - pyvips-binary==8.18.7
       - PyYAML==6.0.5
       - requests==2.34.2
       - safetensors==0.8.0
       - scikit-image==0.26.0
       - scipy==1.17.1
+      - tifffile==2026.3.3
       - torch==2.14.1
       - torchvision==0.29.1

@@ -20,6 +20,7 @@ LISTED = (
     "priors",
     "restoration",
     "training",
+    "decoding",
     "deepinv_objects",
     "files",
     "images",

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from stylemend import __version__
 from stylemend.errors import InputError
-from stylemend.photos.options import CHROMA, RESOLUTIONS, Options
+from stylemend.photos.options import CHROMA, FORMATS, RESOLUTIONS, Options
 
 RUN_HELP = """\
 usage: stylemend run [STAGE] [OPTION...]
@@ -55,11 +55,19 @@ def build_parser() -> argparse.ArgumentParser:
     add(
         "--mask",
         help="an image of the photo's size: WHITE where it is damaged, black elsewhere; "
-        "or a folder of such images, named like the photos",
+        "or a folder of such images, named like the photos. One beside its photo, such as "
+        "a_mask.png for a.jpg, is found without this",
     )
     add("--aligned", action="store_true", help="the photos are square FFHQ-style crops of one face")
     add("--scale", type=int, metavar="N", help="enlarge the result N times, from 1 (default) to 8")
     add("--colour", action="store_true", help="guess colours for a black-and-white or sepia face")
+    add(
+        "--format",
+        type=lambda name: {"jpg": "jpeg", "tif": "tiff"}.get(name.lower(), name.lower()),
+        choices=FORMATS,
+        help="jpeg is small, for sharing. By default results are lossless",
+    )
+    add("--keep-gps", action="store_true", help="keep the place where a photo was taken")
 
     add = restore.add_argument_group(
         "damage, worked out from each photo unless you give it"

@@ -134,15 +134,19 @@ def test_todays_code_gives_its_pictures_and_its_manifest_rebuilds(stored, tmp_pa
         assert np.abs(now.astype(int) - read_image(then)).max() <= 1, then
 
 
-def test_its_restored_photos_are_not_restored_again(release, tmp_path, weights):
+def test_its_restored_photos_are_known_as_ours(release, tmp_path, weights):
     (photo := tmp_path / "a.png").write_bytes(encode(portrait()))
     code = f"import stylemend; stylemend.restore_photos({str(photo)!r}, 'out', **{CROP})"
     code = f"import sys; sys.path.insert(0, {str(release / 'src')!r}); {code}"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    out, written = tmp_path / "out", (tmp_path / "out" / "a.png").stat().st_mtime_ns
+    out, written = tmp_path / "out", (tmp_path / "out" / "a.png").read_bytes()
     assert list_photos(tmp_path) == [photo]
+    stylemend.restore_photos(tmp_path / "missing.png", out, **CROP)
+    assert (out / "a.png").read_bytes() == written
+    assert 'href="a.png"' in (out / "before-after.html").read_text()
+    # Asked for again, it is replaced by today's result, and not set aside as somebody's own file.
     (outcome,) = stylemend.restore_photos(photo, out, **CROP)
-    assert outcome.output == out / "a.png" and outcome.output.stat().st_mtime_ns == written
+    assert outcome.output == out / "a.png" and outcome.output.read_bytes() != written
     assert sorted(path.name for path in out.iterdir()) == [
         ".before-after",
         "a.png",

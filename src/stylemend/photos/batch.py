@@ -13,17 +13,20 @@ from PIL import Image
 from stylemend import devices
 from stylemend.errors import InputError
 from stylemend.faces.measure import window
-from stylemend.files import digest, file_digest
-from stylemend.images import encode, read_image
+from stylemend.files import file_digest
+from stylemend.images import encode
 from stylemend.logs import log
-from stylemend.photos import files
 from stylemend.photos.album import Album, beside
+from stylemend.photos.files import read_photograph
+from stylemend.photos.masks import Masks
+from stylemend.photos.metadata import read_metadata
 from stylemend.photos.options import Options
 from stylemend.photos.photograph import Networks, restore_photograph
+from stylemend.photos.saving import check_fits, encode_result, output_name
 from stylemend.restoration.methods import RobustPlus
 from stylemend.store.code import code_of
-from stylemend.store.entries import Former, Made, Recipe
-from stylemend.store.listing import list_photos
+from stylemend.store.entries import Made, Recipe
+from stylemend.store.listing import SUFFIXES, UNREAD_SUFFIXES, list_photos
 
 PREVIEW_SIDE = 640
 
@@ -43,7 +46,8 @@ def restore_photos(
     A photo that fails has an `error` in its outcome, and does not stop the others.
     """
     chosen, folder = Options(**options), Path(folder)
-    names = _names([photos] if isinstance(photos, str | Path) else photos, folder, chosen)
+    masks = Masks(chosen.mask)
+    names = _names([photos] if isinstance(photos, str | Path) else photos, folder, masks)
     device, outcomes = devices.choose(chosen.device), []
     networks = Networks(chosen, device)
     with Album(folder) as album, devices.repeatable(device):
@@ -51,7 +55,8 @@ def restore_photos(
         for number, (photo, name) in enumerate(names.items(), 1):
             log.info("%s (%d of %d)", photo, number, len(names))
             try:
-                outcomes.append(Outcome(photo, _restore(photo, name, album, chosen, networks)))
+                output = _restore(photo, name, masks, album, chosen, networks)
+                outcomes.append(Outcome(photo, output))
             except Exception as error:  # whatever it is, it must not cost the other photos
                 cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
                 outcomes.append(Outcome(photo, error=cause))
@@ -60,11 +65,11 @@ def restore_photos(
     return outcomes
 
 
-def _names(given: Iterable[str | Path], folder: Path, options: Options) -> dict[Path, str]:
-    """Each photo's name in the output folder. Namesakes keep enough of their path to differ."""
+def _names(given: Iterable[str | Path], folder: Path, masks: Masks) -> dict[Path, str]:
+    """Each photo's name in the batch. Namesakes keep enough of their path to differ."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. The output is a folder.")
-    not_photos = [Path(path).resolve() for path in (folder, options.mask) if path]
+    not_photos = [path.resolve() for path in (folder, masks.given) if path]
     found: dict[Path, tuple[Path, str]] = {}
     for path in map(Path, given):
         if (path if path.is_dir() else path.parent).resolve() == folder.resolve():
@@ -74,27 +79,35 @@ def _names(given: Iterable[str | Path], folder: Path, options: Options) -> dict[
         if not path.is_dir():
             found.setdefault(path.resolve(), (path, path.name))
             continue
-        inside = [p for p in not_photos if p.is_relative_to(path.resolve())]
-        for photo in list_photos(path):
-            if not any(map(photo.resolve().is_relative_to, inside)):
+        inside = [p for p in not_photos if path.resolve() in p.parents]
+        for photo in list_photos(path, SUFFIXES | UNREAD_SUFFIXES):
+            if photo.suffix.lower() in UNREAD_SUFFIXES:
+                log.warning("%s is passed over. To restore it, export it as a TIFF or PNG.", photo)
+            elif not any(map(photo.resolve().is_relative_to, inside)):
                 found.setdefault(photo.resolve(), (photo, str(photo.relative_to(path))))
+    for path in [path for path, (photo, _) in found.items() if masks.is_mask(photo)]:
+        log.info("%s is taken for a mask, because of its name.", found.pop(path)[0])
     if not found:
         raise InputError("No images were found, apart from any that stylemend made.")
-    uses = Counter(files.output_name(name).casefold() for _, name in found.values())
+    uses = Counter(output_name(name, None).casefold() for _, name in found.values())
     common = os.path.commonpath([path.parent for path in found])
     return {
-        photo: files.output_name(
-            name if uses[files.output_name(name).casefold()] == 1 else os.path.relpath(path, common)
-        )
+        photo: name
+        if uses[output_name(name, None).casefold()] == 1
+        else os.path.relpath(path, common)
         for path, (photo, name) in found.items()
     }
 
 
-def _restore(photo: Path, name: str, album: Album, options: Options, networks: Networks) -> Path:
+def _restore(
+    photo: Path, name: str, masks: Masks, album: Album, options: Options, networks: Networks
+) -> Path:
     if not photo.is_file():
         raise InputError("there is no such file")
-    mask, original = files.mask_for(name, options.mask), file_digest(photo)
-    if options.mask:
+    if photo.suffix.lower() in UNREAD_SUFFIXES:
+        raise InputError("this kind of file is not read. Export it as a TIFF or PNG")
+    mask, original = masks.of(photo, name), file_digest(photo)
+    if mask or options.mask:
         log.info("  mask: %s", mask or f"none in {options.mask} is named like it")
     settings = asdict(options) | {
         "mask": mask and file_digest(mask),
@@ -104,23 +117,27 @@ def _restore(photo: Path, name: str, album: Album, options: Options, networks: N
     if options.prior:
         prior = Path(options.prior).expanduser()
         settings["prior"] = file_digest(prior) if prior.is_file() else options.prior
-    name, made = album.name_for(name, original), False
+    name, made = album.name_for(output_name(name, options.format), original), False
 
     def make() -> Made:
         nonlocal made
-        photograph, made = files.read_photograph(photo, mask), True
-        restored, before = restore_photograph(photograph, options, networks), read_image(photo)
+        photograph, made = read_photograph(photo, mask), True
+        check_fits(name, options.scale * max(photograph.pixels.shape))
+        header = photograph.stored.header
+        metadata = read_metadata(photo, header, options.keep_gps)
+        restored = restore_photograph(photograph, options, networks)
+        before = photograph.stored.in_srgb() if mask else photograph.pixels
         contents = {"0-before.jpg": _preview(before), "0-after.jpg": _preview(restored.after)}
         for number, quad in enumerate(restored.quads, 1):
             contents[f"{number}-before.jpg"] = _preview(window(before, quad / options.scale, 0.5))
             contents[f"{number}-after.jpg"] = _preview(window(restored.after, quad, 0.5))
-        contents[beside(name)] = files.encode_result(name, restored.after, photograph)
+        contents[beside(name)] = encode_result(name, restored.after, photograph, metadata)
         info = {"name": name, "original": original, "settings": settings, "faces": restored.notes}
-        return Made(contents, info)
+        return Made(contents, info | {"pages": header.get_n_pages()})
 
-    code = code_of(__name__, RobustPlus().entry())
-    recipe = Recipe(settings | {"photo": original}, code, Former(digest(original, settings, 1, 1)))
-    album.store.obtain_one(name, recipe, make)
+    recipe = Recipe(settings | {"photo": original}, code_of(__name__, RobustPlus().entry()))
+    if (pages := album.store.obtain_one(name, recipe, make).info["pages"]) > 1:
+        log.warning("  %s has %d pages. Only the first of full size is restored.", photo, pages)
     log.info("  %s %s", "wrote" if made else "already done:", album.folder / name)
     return album.folder / name
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from stylemend.errors import InputError
 
 CHROMA = {"444": (1, 1), "422": (1, 2), "420": (2, 2)}  # pixels down and across for each sample
+FORMATS = {"png": [".png"], "tiff": [".tif", ".tiff"], "jpeg": [".jpg", ".jpeg"], "webp": [".webp"]}
 RESOLUTIONS = (64, 128, 256, 512, 1024)
 
 
@@ -15,6 +16,8 @@ class Options:
     aligned: bool = False
     scale: int = 1
     colour: bool = False
+    format: str | None = None
+    keep_gps: bool = False
     face_resolution: int | None = None
     noise: float | None = None
     jpeg_quality: int | None = None
@@ -33,6 +36,7 @@ class Options:
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise InputError(f"{name} should be from {low} to {high}, not {value}.")
         choices = {"chroma": CHROMA, "resolution": RESOLUTIONS, "device": ("auto", "cpu", "cuda")}
+        choices["format"] = FORMATS
         for name, allowed in choices.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise InputError(f"{name} should be one of {list(allowed)}, not {value!r}.")

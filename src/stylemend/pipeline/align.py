@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from stylemend.errors import InputError
-from stylemend.images import encode, read_image, resize
+from stylemend.images import encode, resize
 from stylemend.logs import log, tracked
 from stylemend.pipeline import format1
 from stylemend.pipeline.collect import CollectPhotos
@@ -81,20 +81,22 @@ def _use_one_core() -> None:
     import cv2
 
     cv2.setNumThreads(1)
-    os.environ["OMP_NUM_THREADS"] = "1"  # for torch, which only facexlib imports, and later
+    # For torch and libvips, which are imported later.
+    os.environ["OMP_NUM_THREADS"] = os.environ["VIPS_CONCURRENCY"] = "1"
 
 
 def _align_photo(
     kind: str, check_nudity: bool, weights: Path, name: str, path: Path, given: dict[str, Any]
 ) -> Made | str:
     """The photo's faces, or why it has none. A detector that does not load fails the job."""
+    from stylemend.decoding import read_photo
     from stylemend.faces import crops, detect
 
     detector = detect.load_detector(kind, weights) if kind in DETECTORS else None
     if check_nudity:
         detect.load_nudity_detector()
     try:
-        image = read_image(path)
+        image = read_photo(path)
         wanted = given or crops.landmarks_by_name(name, image, detector)
         nudity = detect.nudity(image) if check_nudity and wanted else None
         files, faces = {}, []

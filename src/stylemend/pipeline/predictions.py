@@ -9,7 +9,7 @@ from typing import Any
 
 from stylemend.errors import InputError
 from stylemend.files import digest
-from stylemend.images import encode, read_image
+from stylemend.images import encode
 from stylemend.pipeline import format1
 from stylemend.pipeline.restore import Shard
 from stylemend.restoration.methods import Predictions
@@ -56,9 +56,11 @@ class ImportPredictions(Shard):
         return index
 
     def _checked(self, name: str) -> Made:
+        from stylemend.decoding import read_photo
+
         if len(matches := self.matches[name]) != 1:
             raise InputError("several files match" if matches else "missing")
-        image, side = read_image(matches[0]), self.config.resolution
+        image, side = read_photo(matches[0]), self.config.resolution
         height, width = image.shape[:2]
         if (width, height) != (side, side):
             raise InputError(f"it is {width}x{height} px, and the resolution is {side}")
