@@ -2,22 +2,26 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from stylemend.errors import InputError
+from stylemend.mender.gauge import Gauge
 from stylemend.mender.network import Network
 
 FORMAT = 1
 KEY = "stylemend"
 
+Kind = TypeVar("Kind", Network, Gauge)
 
-def encoded(network: Network, history: list[dict[str, Any]]) -> bytes:
+
+def encoded(network: Network | Gauge, history: list[dict[str, Any]]) -> bytes:
     """`history` has a record of each stretch of training. Weights are kept in 16 bits."""
     about = {"format": FORMAT, "widths": network.widths, "history": history}
+    about["kind"] = type(network).__name__
     weights = {name: w.cpu().half().contiguous() for name, w in network.state_dict().items()}
     return save(weights, {KEY: json.dumps(about)})
 
@@ -36,7 +40,15 @@ def description(path: Path) -> dict[str, Any]:
 
 
 def load_network(path: Path) -> Network:
+    return load(path, Network)
+
+
+def load(path: Path, kind: type[Kind]) -> Kind:
+    about = description(path)
+    if about.get("kind", "Network") != kind.__name__:
+        wanted = "a gauge" if kind is Gauge else "a network for `mend`"
+        raise InputError(f"{path} is not {wanted}: see `train.gauge`.")
     with torch.random.fork_rng([]):  # its first weights are random, and callers' draws stay theirs
-        network = Network(description(path)["widths"])
+        network = kind(about["widths"])
     network.load_state_dict(load_file(path))
     return network.requires_grad_(False)

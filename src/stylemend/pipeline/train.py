@@ -13,9 +13,10 @@ from stylemend.pipeline.job import Job, plain
 from stylemend.pipeline.weights import hashes_of
 from stylemend.store.entries import Index, Made, Recipe
 from stylemend.training import recipe
-from stylemend.weights.register import MEND_NETWORK, REGISTER, locate
+from stylemend.weights.register import GAUGE, MEND_NETWORK, REGISTER, locate
 
 if TYPE_CHECKING:
+    from stylemend.mender.gauge import Gauge
     from stylemend.mender.network import Network
 
 FOLDER, ENTRY, FILE = "training", "network", "mend.safetensors"
@@ -29,7 +30,8 @@ class TrainMend(Job[Index]):
         super().__post_init__()
         settings = dict(self.config.train)
         start = settings.pop("start_from")
-        self.start_from = MEND_NETWORK if start == Path("shipped") else start
+        shipped = GAUGE if settings["gauge"] else MEND_NETWORK
+        self.start_from = shipped if start == Path("shipped") else start
         self.recipe = recipe.Recipe(**settings)
         self.network_file = self.folder / FOLDER / ENTRY / FILE
         self.cache = self.folder / FOLDER / ".cache"
@@ -67,14 +69,16 @@ class TrainMend(Job[Index]):
         from stylemend.devices import name_of
         from stylemend.mender.file import encoded
         from stylemend.metrics.lpips import Lpips
+        from stylemend.training.gauging import GaugeLessons, GaugeTraining
         from stylemend.training.lessons import Lessons
         from stylemend.training.loop import Training
 
         (network, history), device = self._start(), self.device
+        plan, teach = (GaugeLessons, GaugeTraining) if self.recipe.gauge else (Lessons, Training)
         # A network that goes on learning gets lessons that it has not had.
-        lessons = Lessons(self._samples(), self.recipe, self.config.seed + len(history))
+        lessons = plan(self._samples(), self.recipe, self.config.seed + len(history))
         lpips = Lpips.load(locate("vgg16", self.weights_folder)).to(device)
-        training = Training(network.to(device), lessons, lpips, self.checkpoint)
+        training = teach(network.to(device), lessons, lpips, self.checkpoint)
         losses, threads = training.losses, torch.get_num_threads()
         log.info("Training on %s, from lesson %d.", name_of(device), first := len(losses))
         progress = Progress(len(lessons) - first)
@@ -94,18 +98,20 @@ class TrainMend(Job[Index]):
         files = {FILE: encoded(network, [*history, record]), "losses.json": str(losses).encode()}
         return Made(files, record)
 
-    def _start(self) -> tuple["Network", list[dict[str, Any]]]:
-        from stylemend.mender.file import description, load_network
+    def _start(self) -> tuple["Network | Gauge", list[dict[str, Any]]]:
+        from stylemend.mender.file import description, load
+        from stylemend.mender.gauge import Gauge
         from stylemend.mender.network import Network
         from stylemend.tensors import seeded_globals
 
+        kind: Any = Gauge if self.recipe.gauge else Network
         if not self.start_from:
             with seeded_globals(self.config.seed):
-                return Network(self.recipe.widths), []
+                return kind(self.recipe.widths), []
         about = description(self.start_from)
         if about["widths"] != list(self.recipe.widths):
             refuse("train.widths", f"the network to start from has {about['widths']}.")
-        return load_network(self.start_from).requires_grad_(), about["history"]
+        return load(self.start_from, kind).requires_grad_(), about["history"]
 
     def _samples(self) -> list[Path]:
         """They are kept, since every recipe with this prior and seed can use them."""

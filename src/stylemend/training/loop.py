@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader
 from stylemend.errors import InputError
 from stylemend.files import atomic
 from stylemend.mender.clues import Clues
+from stylemend.mender.gauge import Gauge
 from stylemend.mender.network import Network, coarse
 from stylemend.metrics.lpips import Lpips
 from stylemend.training.lessons import Lesson, Lessons
@@ -24,7 +25,9 @@ SAVE_EVERY = 60  # seconds
 
 
 class Training:
-    def __init__(self, network: Network, lessons: Lessons, lpips: Lpips, checkpoint: Path) -> None:
+    def __init__(
+        self, network: Network | Gauge, lessons: Lessons, lpips: Lpips, checkpoint: Path
+    ) -> None:
         self.network, self.lessons, self.lpips = network, lessons, lpips
         self.recipe, self.checkpoint = lessons.recipe, checkpoint
         self.device = network.levels.leave.weight.device
@@ -56,9 +59,16 @@ class Training:
                 self.save()
             yield self.losses[-1]
 
-    def _learn(self, lesson: Lesson, number: int) -> float:
+    def _learn(self, lesson: Any, number: int) -> float:
+        left = 1 - number / len(self.lessons)
+        rate = self.recipe.rate * min((number + 1) / WARM_UP, 1, left / FALLING_SHARE)
+        for loss in self._losses(lesson, number):
+            self._step(loss, rate)
+        return loss.item()
+
+    def _losses(self, lesson: Lesson, number: int) -> Iterator[Tensor]:
+        """One for each round. The network takes a step after each."""
         progress, truth = number / len(self.lessons), lesson.truth.to(self.device)
-        rate = self.recipe.rate * min((number + 1) / WARM_UP, 1, (1 - progress) / FALLING_SHARE)
         # LPIPS costs more than the network, so it joins once the squared error has done its part.
         # A shift keeps the network from drawing patterns that only fit VGG's grid.
         shift = number % 4, number // 4 % 4
@@ -72,8 +82,7 @@ class Training:
             if embedded:
                 losses = losses + self.lpips(restored.roll(shift, (2, 3)), embedded)
                 losses = losses + GRID_WEIGHT * grid_loss(restored - truth, self.network.stride)
-            self._step(losses.mean(), rate)
-        return losses.mean().item()
+            yield losses.mean()
 
     def _step(self, loss: Tensor, rate: float) -> None:
         self.network.zero_grad()

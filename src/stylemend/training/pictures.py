@@ -14,10 +14,10 @@ LEAVES_SHARE, OVERLAID_SHARE = 0.08, 0.12
 
 
 def draw_picture(
-    samples: Sequence[Path], side: int, rng: np.random.Generator
+    samples: Sequence[Path], side: int, rng: np.random.Generator, face_side: float | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """An 8-bit picture, and the same crop of its lookalike."""
-    pair = _crops(samples[int(rng.integers(len(samples)))], side, rng)
+    pair = _crops(samples[int(rng.integers(len(samples)))], side, rng, face_side)
     if (kind := rng.random()) < LEAVES_SHARE:
         pair[:] = _dead_leaves(pair[0], rng)
     elif kind < LEAVES_SHARE + OVERLAID_SHARE:  # a generator draws few sharp edges beside a face
@@ -44,9 +44,11 @@ def as_if_fitted(
     return to_bytes(_blurred(coloured, rng.uniform(0.2, 0.7)))
 
 
-def _crops(sample: Path, side: int, rng: np.random.Generator) -> np.ndarray:
+def _crops(
+    sample: Path, side: int, rng: np.random.Generator, face_side: float | None
+) -> np.ndarray:
     pair = np.load(sample, mmap_mode="r")[:: rng.choice([1, -1])]
-    face_side = rng.choice(list(FACE_SIDES), p=list(FACE_SIDES.values()))
+    face_side = face_side or rng.choice(list(FACE_SIDES), p=list(FACE_SIDES.values()))
     face_side = face_side * 1.25 ** rng.uniform(-1, 1)
     # A small prior's samples are hardly enlarged, or they would teach softness.
     span = min(pair.shape[1], side * max(0.7, pair.shape[1] / face_side))

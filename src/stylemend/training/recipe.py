@@ -16,3 +16,4 @@ class Recipe:
     rate: Positive
     plain_share: Share
     pixel_weight: Positive
+    gauge: bool = False
