@@ -1,84 +1,77 @@
-"""Damage photos with Pillow and NumPy, restore them with `stylemend restore`, and score the faces.
+"""Score `stylemend restore` with its defaults, and lay its results beside their inputs.
 
-Usage: own_photos.py OUTPUT_FOLDER PHOTO...   Each photo gets the next kind of damage in turn.
+own_photos.py mixed OUT PHOTO...   Each face is aligned at 256 px, and damaged by the task `mixed`.
+own_photos.py small OUT PHOTO...   Each is shrunk to between 32 and 64 px, and given --scale 4.
+own_photos.py real OUT FACES YARDSTICK   Two folders: damaged faces, and another tool's results.
 """
 
-import subprocess
 import sys
 import time
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-import torch
-from PIL import Image, ImageDraw
+from PIL import Image
 
+import stylemend
+from stylemend import devices
 from stylemend.decoding import read_photo
-from stylemend.faces.align import align, face_quad, quad_side
+from stylemend.faces.align import align, face_quad
 from stylemend.faces.detect import load_detector
-from stylemend.images import resize
-from stylemend.metrics.case import Judges
-from stylemend.metrics.perceptual import distance, embed
-from stylemend.photos.files import output_name
-from stylemend.weights.register import weights_folder
+from stylemend.images import encode, resize
+from stylemend.tensors import to_batch, to_images
+from stylemend.weights.register import fetch, weights_folder
 
-DAMAGES = [
-    {"shrink": 4},  # and enlarged again
-    {"quality": 10, "chroma": "4:2:0"},
-    {"quality": 15, "chroma": "4:4:4"},
-    {"noise": 20},
-    {"scratches": 12},
-    {"shrink": 2, "noise": 10, "scratches": 6, "quality": 50, "chroma": "4:2:0"},
-    {"shrink": 4, "scale": 4},  # left small
-]
+SIDE = 256
+Case = tuple[np.ndarray, np.ndarray]  # an input, and what its result is compared with
 
 
-def damage(photo: np.ndarray, quad: np.ndarray, kinds: dict, stem: Path) -> list[str]:
-    """Save the damaged photo, and give the command's arguments for it."""
-    rng, image, arguments = np.random.default_rng(0), Image.fromarray(photo), []
-    if shrink := kinds.get("shrink"):
-        small = image.resize(
-            (image.width // shrink, image.height // shrink), Image.Resampling.LANCZOS
-        )
-        image = small if "scale" in kinds else small.resize(image.size, Image.Resampling.BICUBIC)
-        arguments += ["--scale", str(kinds["scale"])] if "scale" in kinds else []
-    if noise := kinds.get("noise"):
-        noisy = np.asarray(image) + rng.normal(0, noise, photo.shape)
-        image = Image.fromarray(noisy.round().clip(0, 255).astype(np.uint8))
-    if count := kinds.get("scratches"):
-        mask, width = Image.new("L", image.size), round(quad_side(quad) / 60)
-        for ends in rng.uniform(quad.min(0), quad.max(0), (count, 2, 2)):
-            ImageDraw.Draw(mask).line(ends.ravel().tolist(), 255, width)
-        image.paste("white", mask=mask)
-        mask.save(f"{stem}-mask.png")
-        arguments += ["--mask", f"{stem}-mask.png"]
-    path = f"{stem}.jpg" if "quality" in kinds else f"{stem}.png"
-    image.save(path, quality=kinds.get("quality"), subsampling=kinds.get("chroma"))
-    return [path, *arguments]
+def aligned(path: Path) -> np.ndarray:
+    if (photo := read_photo(path)).shape[:2] == (SIDE, SIDE):
+        return photo
+    detector = load_detector("dlib", fetch("landmarks", weights_folder()).parent)
+    return resize(align(photo, face_quad(detector.find(photo)[0])), SIDE)
 
 
-def main() -> None:
-    folder, gains = Path(sys.argv[1]), []
-    folder.mkdir(parents=True, exist_ok=True)
-    judges = Judges(weights_folder(), torch.device("cpu"))
-    for source, kinds in zip(map(Path, sys.argv[2:]), cycle(DAMAGES)):
-        photo = read_photo(source)
-        photo = photo[: len(photo) // 4 * 4, : photo.shape[1] // 4 * 4]
-        quad = face_quad(load_detector("dlib", judges.weights).find(photo)[0])
-        arguments, start = damage(photo, quad, kinds, folder / source.stem), time.perf_counter()
-        command = [Path(sys.executable).with_name("stylemend"), "restore", *arguments]
-        subprocess.run([*command, "-o", folder / "restored"], check=True)
-        seconds, side = time.perf_counter() - start, min(512, round(quad_side(quad)))
+def mixed(paths: list[Path]) -> list[Case]:
+    faces = [aligned(path) for path in paths]
+    targets = to_images(stylemend.degrade(to_batch(faces), "mixed", seed=0).target)
+    return list(zip(targets, faces, strict=True))
 
-        truth, scores = embed(resize(align(photo, quad), side), judges), []
-        damaged = Path(arguments[0])
-        for path in (damaged, folder / "restored" / output_name(damaged.name)):
-            full = np.array(Image.fromarray(read_photo(path)).resize(photo.shape[1::-1]))
-            scores.append(distance(resize(align(full, quad), side), truth, judges))
-        gains.append(1 - scores[1] / scores[0])
-        print(f"{source.name} {kinds}: LPIPS {scores[0]:.3f} to {scores[1]:.3f}, {seconds:.0f} s")
-    print(f"mean improvement: {np.mean(gains):.0%}")
+
+def small(paths: list[Path]) -> list[Case]:
+    sides = zip(map(aligned, paths), cycle([32, 48, 64]))
+    return [(resize(face, side), resize(face, 4 * side)) for face, side in sides]
+
+
+def real(folders: list[Path]) -> list[Case]:
+    files = sorted(folders[0].iterdir())
+    return [(read_photo(f), resize(read_photo(folders[1] / f.name), SIDE)) for f in files]
+
+
+def main(kind: str, folder: Path, paths: list[Path], **options: object) -> None:
+    cases = {"mixed": mixed, "small": small, "real": real}[kind](paths)
+    metrics = ["lpips", "psnr", *(["identity"] if kind == "mixed" else [])]
+    (folder / "inputs").mkdir(parents=True, exist_ok=True)
+    scores, columns = [], []
+    for number, (damaged, truth) in enumerate(cases):
+        (file := folder / "inputs" / f"{number}.png").write_bytes(encode(damaged))
+        start, options["scale"] = time.perf_counter(), 4 if kind == "small" else 1
+        (outcome,) = stylemend.restore_photos(file, folder / "restored", aligned=True, **options)
+        seconds = time.perf_counter() - start
+        if outcome.output is None:
+            sys.exit(outcome.error)
+        pair = damaged, read_photo(outcome.output)
+        pair = [resize(each, len(truth), Image.Resampling.BICUBIC) for each in pair]
+        found = stylemend.score(to_batch(pair), to_batch([truth] * 2), metrics)
+        scores.append([np.array(found[metric], float) for metric in metrics])
+        columns.append(np.vstack([resize(each, SIDE) for each in (*pair, truth)]))
+        print(number, np.round(scores[-1], 3).tolist(), f"{seconds:.1f} s", *outcome.faces)
+    for metric, (before, after) in zip(metrics, np.nanmean(scores, 0), strict=True):
+        print(f"{metric}: {before:.3f} before, {after:.3f} after")
+    (folder / "beside.png").write_bytes(encode(np.hstack(columns)))
 
 
 if __name__ == "__main__":
-    main()
+    with devices.claim("auto"):
+        main(sys.argv[1], Path(sys.argv[2]), [Path(each) for each in sys.argv[3:]])

@@ -36,6 +36,10 @@ options, which go after the stage:
 Snakemake's other options work too: see `snakemake --help`."""
 
 
+def numbers(text: str) -> list[int]:
+    return [int(part) for part in text.replace(",", " ").split()]
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="stylemend", description="Restore faces with StyleGAN.")
     parser.add_argument("--version", action="version", version=f"stylemend {__version__}")
@@ -43,8 +47,8 @@ def build_parser() -> argparse.ArgumentParser:
     commands.add_parser("run", help="run the benchmark in this folder; takes Snakemake's arguments")
     restore = commands.add_parser(
         "restore",
-        help="restore the faces in your own photos",
-        description="Restore the faces in photos. Originals are never changed.",
+        help="restore your own photos",
+        description="Restore photos and the faces in them. Originals are never changed.",
         argument_default=argparse.SUPPRESS,
     )
     add = restore.add_argument
@@ -60,7 +64,17 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--aligned", action="store_true", help="the photos are square FFHQ-style crops of one face")
     add("--scale", type=int, metavar="N", help="enlarge the result N times, from 1 (default) to 8")
-    add("--colour", action="store_true", help="guess colours for a black-and-white or sepia face")
+    add(
+        "--strength",
+        type=float,
+        metavar="S",
+        help=f"from 0, only what the photo proves, to 1, the sharpest (default {Options.strength})",
+    )
+    add("--scratches", action="store_true", help="find cracks and dust, and fill them in")
+    add("--fade", action="store_true", help="correct a colour cast and lost contrast")
+    add("--faces-only", action="store_true", help="leave the rest of the picture as it is")
+    add("--faces", type=numbers, metavar="1,3", help="the faces to restore, counted from the left")
+    add("--dry-run", action="store_true", help="only show the faces, the damage and the time")
     add(
         "--format",
         type=lambda name: {"jpg": "jpeg", "tif": "tiff"}.get(name.lower(), name.lower()),
@@ -84,7 +98,7 @@ def build_parser() -> argparse.ArgumentParser:
     ).add_argument
     add("--prior", help="mobilestylegan, ffhq, or a StyleGAN2-ADA .pkl file")
     add("--resolution", type=int, choices=RESOLUTIONS, help="the side at which the prior is fitted")
-    add("--steps", type=int, help=f"for each face (default {Options.steps})")
+    add("--steps", type=int, help=f"of the fit to a face that needs one (default {Options.steps})")
     add("--seed", type=int, help=f"default {Options.seed}")
     add("--device", choices=["auto", "cpu", "cuda"], help="default auto: a GPU if there is one")
     add("--weights", metavar="DIR", help="folder for pretrained files (default ~/.cache/stylemend)")
@@ -135,10 +149,7 @@ def restore(options: dict[str, Any]) -> int:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     with devices.claim(options.get("device", Options.device)):
-        failed = [outcome for outcome in restore_photos(**options) if outcome.error]
-    for outcome in failed:
-        log.error("Not restored: %s: %s", outcome.photo, outcome.error)
-    return int(bool(failed))
+        return int(any(outcome.error for outcome in restore_photos(**options)))
 
 
 def main() -> None:

@@ -40,7 +40,7 @@ class Picture:
         """(H, W, 3), in 8 bits."""
         colours = np.ascontiguousarray(in_8_bits(self.colours))
         if self.mode == "RGB" and not self.profile:
-            return colours.copy() if colours is self.colours else colours
+            return colours
         image = Image.frombuffer(self.mode, colours.shape[1::-1], colours, "raw", self.mode, 0, 1)
         if not self.profile:
             return np.array(image.convert("RGB"))

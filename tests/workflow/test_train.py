@@ -63,3 +63,11 @@ def test_a_network_can_go_on_learning(project):
 def test_a_missing_network_is_named(project):
     project.config |= {"methods": ["mend"], "mend": {"network": "nets/absent.safetensors"}}
     assert "'mend.network': nets has no absent" in project.quick_run("restore", fails=True)
+
+
+def test_a_gauge_can_be_taught_and_is_not_taken_for_mends_network(project):
+    project.config["train"]["gauge"] = True
+    project.quick_run("train")
+    assert description(project.folder / NETWORK)["kind"] == "Gauge"
+    project.config |= {"methods": ["mend"], "mend": {"steps": 0, "network": NETWORK}}
+    assert "is not a network for `mend`" in project.quick_run("restore", fails=True)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -45,7 +45,7 @@ class GaussianBlur(Separable):
         return _kept_matrix(x.shape[-1], self.sigma, size, x.device)
 
 
-@cache
+@lru_cache(64)
 @torch.inference_mode(False)  # what is kept may later be needed for a gradient
 def _kept_matrix(side: int, sigma: float, size: int, device: torch.device) -> Tensor:
     matrix = gaussian_matrix(side, sigma, size)

@@ -32,6 +32,10 @@ class Gauge(nn.Module):
         nn.init.zeros_(self.levels.leave.weight)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    @property
+    def device(self) -> torch.device:
+        return self.levels.leave.weight.device
+
     def forward(self, pictures: Tensor) -> tuple[Reading, Tensor]:
         """Also gives each pixel's log-odds of being a scratch. Sides are multiples of `stride`."""
         colours = coarse(pictures)

@@ -68,6 +68,10 @@ class Network(nn.Module):
         nn.init.zeros_(self.levels.leave.weight)  # so that it starts as the Wiener filter
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    @property
+    def device(self) -> torch.device:
+        return self.levels.leave.weight.device
+
     def forward(self, clues: Clues) -> Tensor:
         cautious, bold, guess, coverage, noise = clues.maps.split([3, 3, 3, 1, 1], 1)
         # Detail is shown apart from colour and magnified. Otherwise learning takes far longer.

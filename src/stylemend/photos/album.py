@@ -10,13 +10,13 @@ from filelock import FileLock
 from stylemend.errors import InputError
 from stylemend.files import digest, file_digest, folder_name
 from stylemend.logs import log
-from stylemend.store.entries import RECORD, Entry, Made, Recipe
+from stylemend.store.entries import RECORD, Entry, File, Made, Recipe
 from stylemend.store.folders import Store, delete, write_record
 from stylemend.store.listing import SUFFIXES
 from stylemend.text.pages import render_page
 
 RECORDS = ".before-after"
-PAGE = "before-after.html"
+PAGE, PLAN = "before-after.html", "dry-run.html"
 
 
 def beside(name: str) -> str:
@@ -58,11 +58,27 @@ class Album:
     def write_page(self, failures: Sequence[Any]) -> None:
         """It shows everything in the folder, from earlier runs too."""
         values = {"entries": list(self._results()), "folder": self.folder, "failures": failures}
-        page = render_page(self.folder, "photos/photos.html", **values)
-        name = next(filter(self._is_free_for_the_page, _numbered(PAGE)))
-        recipe = Recipe({"page": digest(page.decode())})
-        self.store.obtain_one(PAGE, recipe, lambda: Made({beside(name): page}))
-        log.info("See %s", self.store.given[-1].files()[0].path)
+        self._write(PAGE, render_page(self.folder, "photos/photos.html", **values))
+
+    def write_plan(self, plans: Sequence[Any]) -> None:
+        self._write(PLAN, render_page(self.folder, "photos/plan.html", plans=plans))
+
+    def found_mask(self, name: str, original: str) -> File | None:
+        """The scratches that were found for the result `name`. The user may have edited them."""
+        entry = self.store.peek(_mask_name(name))
+        file = entry and entry.info["original"] == original and entry.files()[0]
+        return file if file and file.path.exists() else None
+
+    def keep_mask(self, name: str, original: str, png: bytes) -> Path:
+        """It has an entry of its own, so that it outlives any result."""
+        made = Made({beside(_mask_name(name)): png}, {"original": original})
+        return self.store.put(_mask_name(name), Recipe({}), made).files()[0].path
+
+    def _write(self, usual: str, page: bytes) -> None:
+        name = next(each for each in _numbered(usual) if self._is_free_for(usual, each))
+        recipe = Recipe({"page": digest(page.decode()), "name": name})
+        entry = self.store.obtain_one(usual, recipe, lambda: Made({beside(name): page}))
+        log.info("See %s", entry.files()[0].path)
 
     def _unless_foreign(self, name: str, is_ours: bool) -> str:
         if (self.folder / name).exists() and not is_ours:
@@ -71,8 +87,8 @@ class Album:
             )
         return name
 
-    def _is_free_for_the_page(self, name: str) -> bool:
-        page = self.store.peek(PAGE)
+    def _is_free_for(self, usual: str, name: str) -> bool:
+        page = self.store.peek(usual)
         is_ours = page and beside(name) in page.hashes and page.file(beside(name)).is_intact()
         return bool(is_ours) or not (self.folder / name).exists()
 
@@ -85,6 +101,10 @@ class Album:
         page, place = self.folder / PAGE, self.store.folder / PAGE
         if page.is_file() and not place.exists() and f'"{RECORDS}/'.encode() in page.read_bytes():
             write_record(Entry(place, "", {beside(PAGE): file_digest(page)}, {}), dated_like=page)
+
+
+def _mask_name(result: str) -> str:
+    return f"masks/{result.removesuffix('.png')}.png"
 
 
 def _numbered(name: str) -> Iterator[str]:

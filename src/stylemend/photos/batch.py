@@ -1,148 +1,191 @@
 """Many photographs into one folder, with a before-and-after page. Originals are never touched."""
 
-import os
-from collections import Counter
+import base64
+import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+import torch
 
 from stylemend import devices
 from stylemend.errors import InputError
-from stylemend.faces.measure import window
 from stylemend.files import file_digest
 from stylemend.images import encode
-from stylemend.logs import log
+from stylemend.logs import Progress, duration, log
+from stylemend.photos import previews
 from stylemend.photos.album import Album, beside
-from stylemend.photos.files import read_photograph
-from stylemend.photos.masks import Masks
+from stylemend.photos.files import Photograph, read_photograph
+from stylemend.photos.masks import Masks, read_mask
 from stylemend.photos.metadata import read_metadata
+from stylemend.photos.names import name_photos
+from stylemend.photos.networks import Networks
 from stylemend.photos.options import Options
-from stylemend.photos.photograph import Networks, restore_photograph
+from stylemend.photos.photograph import restore_photograph, seconds_a_unit, work
 from stylemend.photos.saving import check_fits, encode_result, output_name
-from stylemend.restoration.methods import RobustPlus
+from stylemend.photos.scratches import find_scratches
+from stylemend.photos.survey import Survey, find_faces, survey
 from stylemend.store.code import code_of
 from stylemend.store.entries import Made, Recipe
-from stylemend.store.listing import SUFFIXES, UNREAD_SUFFIXES, list_photos
+from stylemend.store.listing import UNREAD_SUFFIXES
+from stylemend.weights.register import GAUGE, MEND_NETWORK
 
-PREVIEW_SIDE = 640
+IF_UNCHANGED = "If it is small, try --scale 2. If it is damaged, give --face-resolution or --noise."
 
 
 @dataclass(frozen=True)
 class Outcome:
     photo: Path
-    output: Path | None = None
+    output: Path | None = None  # none after an error, or in a dry run
     error: str | None = None
+    changed: bool = False
+    notes: tuple[str, ...] = ()  # what was seen in the picture
+    faces: tuple[str, ...] = ()  # and in each face, from left to right
 
 
 def restore_photos(
     photos: str | Path | Iterable[str | Path], folder: str | Path, **options: Any
 ) -> list[Outcome]:
-    """Restore the faces in photographs or folders of them. `options` are those of `Options`.
+    """Restore photographs, or folders of them. `options` are those of `Options`.
 
     A photo that fails has an `error` in its outcome, and does not stop the others.
     """
-    chosen, folder = Options(**options), Path(folder)
-    masks = Masks(chosen.mask)
-    names = _names([photos] if isinstance(photos, str | Path) else photos, folder, masks)
-    device, outcomes = devices.choose(chosen.device), []
-    networks = Networks(chosen, device)
-    with Album(folder) as album, devices.repeatable(device):
-        log.info("Restoring on the %s.", "GPU" if device.type == "cuda" else "CPU")
+    chosen, folder, outcomes = Options(**options), Path(folder), list[Outcome]()
+    masks, device = Masks(chosen.mask), devices.choose(chosen.device)
+    names = name_photos([photos] if isinstance(photos, str | Path) else photos, folder, masks)
+    with Album(folder) as album, devices.repeatable(device), torch.inference_mode(False):
+        log.info("Working on the %s.", "GPU" if device.type == "cuda" else "CPU")
+        batch = Batch(album, masks, Networks(chosen, device), len(names))
         for number, (photo, name) in enumerate(names.items(), 1):
             log.info("%s (%d of %d)", photo, number, len(names))
             try:
-                output = _restore(photo, name, masks, album, chosen, networks)
-                outcomes.append(Outcome(photo, output))
+                outcomes.append(batch.restore(photo, name))
             except Exception as error:  # whatever it is, it must not cost the other photos
                 cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
                 outcomes.append(Outcome(photo, error=cause))
                 log.error("  not restored: %s", cause)
-        album.write_page([outcome for outcome in outcomes if outcome.error])
+            batch.finish_photo()
+        _sum_up(outcomes, chosen.dry_run)
+        if chosen.dry_run:
+            log.info("That would take about %s.", duration(batch.seconds_to_come))
+            album.write_plan(batch.plans)
+        else:
+            album.write_page([outcome for outcome in outcomes if outcome.error])
     return outcomes
 
 
-def _names(given: Iterable[str | Path], folder: Path, masks: Masks) -> dict[Path, str]:
-    """Each photo's name in the batch. Namesakes keep enough of their path to differ."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. The output is a folder.")
-    not_photos = [path.resolve() for path in (folder, masks.given) if path]
-    found: dict[Path, tuple[Path, str]] = {}
-    for path in map(Path, given):
-        if (path if path.is_dir() else path.parent).resolve() == folder.resolve():
-            raise InputError(
-                f"{folder} holds the originals. Choose another folder for the results."
-            )
-        if not path.is_dir():
-            found.setdefault(path.resolve(), (path, path.name))
-            continue
-        inside = [p for p in not_photos if path.resolve() in p.parents]
-        for photo in list_photos(path, SUFFIXES | UNREAD_SUFFIXES):
-            if photo.suffix.lower() in UNREAD_SUFFIXES:
-                log.warning("%s is passed over. To restore it, export it as a TIFF or PNG.", photo)
-            elif not any(map(photo.resolve().is_relative_to, inside)):
-                found.setdefault(photo.resolve(), (photo, str(photo.relative_to(path))))
-    for path in [path for path, (photo, _) in found.items() if masks.is_mask(photo)]:
-        log.info("%s is taken for a mask, because of its name.", found.pop(path)[0])
-    if not found:
-        raise InputError("No images were found, apart from any that stylemend made.")
-    uses = Counter(output_name(name, None).casefold() for _, name in found.values())
-    common = os.path.commonpath([path.parent for path in found])
-    return {
-        photo: name
-        if uses[output_name(name, None).casefold()] == 1
-        else os.path.relpath(path, common)
-        for path, (photo, name) in found.items()
-    }
+def _sum_up(outcomes: list[Outcome], is_dry: bool) -> None:
+    failed = [each for each in outcomes if each.error]
+    unchanged = [each for each in outcomes if not each.error and not each.changed]
+    counts = len(outcomes) - len(failed) - len(unchanged), len(unchanged), len(failed)
+    log.info(f"%d {'to restore' if is_dry else 'restored'}, %d unchanged, %d failed.", *counts)
+    for each in outcomes:
+        advice = " ".join(note for note in each.notes if " Try " in note)
+        if each.error:
+            log.error("Not restored: %s: %s", each.photo, each.error)
+        elif advice or not each.changed:
+            state = "Restored" if each.changed else "Unchanged"
+            log.info("%s: %s: %s", state, each.photo, advice or IF_UNCHANGED)
 
 
-def _restore(
-    photo: Path, name: str, masks: Masks, album: Album, options: Options, networks: Networks
-) -> Path:
-    if not photo.is_file():
-        raise InputError("there is no such file")
-    if photo.suffix.lower() in UNREAD_SUFFIXES:
-        raise InputError("this kind of file is not read. Export it as a TIFF or PNG")
-    mask, original = masks.of(photo, name), file_digest(photo)
-    if mask or options.mask:
-        log.info("  mask: %s", mask or f"none in {options.mask} is named like it")
-    settings = asdict(options) | {
-        "mask": mask and file_digest(mask),
-        "device": None,
-        "weights": None,
-    }
-    if options.prior:
-        prior = Path(options.prior).expanduser()
-        settings["prior"] = file_digest(prior) if prior.is_file() else options.prior
-    name, made = album.name_for(output_name(name, options.format), original), False
+class Batch:
+    def __init__(self, album: Album, masks: Masks, networks: Networks, count: int) -> None:
+        self.album, self.masks, self.networks = album, masks, networks
+        self.options, self.progress, self.done = networks.options, Progress(count), 0
+        self.plans, self.seconds_to_come = list[dict[str, Any]](), 0.0
+        prior = Path(networks.prior).expanduser()
+        self.settings = asdict(self.options) | {
+            "prior": file_digest(prior) if prior.is_file() else networks.prior,
+            "networks": [file_digest(file) for file in (MEND_NETWORK, GAUGE)],
+            **dict.fromkeys(["device", "weights", "dry_run"]),
+        }
 
-    def make() -> Made:
-        nonlocal made
-        photograph, made = read_photograph(photo, mask), True
-        check_fits(name, options.scale * max(photograph.pixels.shape))
-        header = photograph.stored.header
-        metadata = read_metadata(photo, header, options.keep_gps)
-        restored = restore_photograph(photograph, options, networks)
-        before = photograph.stored.in_srgb() if mask else photograph.pixels
-        contents = {"0-before.jpg": _preview(before), "0-after.jpg": _preview(restored.after)}
-        for number, quad in enumerate(restored.quads, 1):
-            contents[f"{number}-before.jpg"] = _preview(window(before, quad / options.scale, 0.5))
-            contents[f"{number}-after.jpg"] = _preview(window(restored.after, quad, 0.5))
-        contents[beside(name)] = encode_result(name, restored.after, photograph, metadata)
-        info = {"name": name, "original": original, "settings": settings, "faces": restored.notes}
-        return Made(contents, info | {"pages": header.get_n_pages()})
+    def restore(self, photo: Path, name: str) -> Outcome:
+        if not photo.is_file():
+            raise InputError("there is no such file")
+        if photo.suffix.lower() in UNREAD_SUFFIXES:
+            raise InputError("this kind of file is not read. Export it as a TIFF or PNG")
+        mask, original = self.masks.of(photo, name), file_digest(photo)
+        if mask or self.options.mask:
+            log.info("  mask: %s", mask or f"none in {self.options.mask} is named like it")
+        name = self.album.name_for(output_name(name, self.options.format), original)
+        found = self.album.found_mask(name, original) if self.options.scratches else None
+        edited = file_digest(found.path) if found and not found.is_intact() else None
+        settings = self.settings | {"mask": mask and file_digest(mask), "edited": edited}
+        recipe = Recipe(settings | {"photo": original}, code_of(__name__))
 
-    recipe = Recipe(settings | {"photo": original}, code_of(__name__, RobustPlus().entry()))
-    if (pages := album.store.obtain_one(name, recipe, make).info["pages"]) > 1:
-        log.warning("  %s has %d pages. Only the first of full size is restored.", photo, pages)
-    log.info("  %s %s", "wrote" if made else "already done:", album.folder / name)
-    return album.folder / name
+        if self.options.dry_run:
+            start, seen = time.monotonic(), self._survey(photo, mask, name, original)
+            if not self.album.store.holds(name, recipe):
+                self.seconds_to_come += time.monotonic() - start
+                self.seconds_to_come += work(seen, self.networks) * seconds_a_unit(self.networks)
+            return self._plan(photo, seen)
+        if entry := self.album.store.find(name, recipe):
+            self.done, self.progress.total = self.done - 1, self.progress.total - 1
+            log.info("  already done: %s", self.album.folder / name)
+        else:
+            seen = self._survey(photo, mask, name, original)
+            info = {"name": name, "original": original, "settings": settings, **_findings(seen)}
+            entry = self.album.store.put(name, recipe, Made(self._files(photo, name, seen), info))
+            log.info("  wrote %s", self.album.folder / name)
+        return _outcome(photo, self.album.folder / name, entry.info)
+
+    def finish_photo(self) -> None:
+        self.done += 1
+        self.progress.update(self.done, "All photos")
+
+    def _survey(self, path: Path, mask: Path | None, name: str, original: str) -> Survey:
+        photo = read_photograph(path, mask)
+        check_fits(name, self.options.scale * max(photo.pixels.shape))
+        quads = find_faces(photo, self.options, self.networks)
+        if self.options.scratches:
+            photo = self._with_scratches(photo, quads, name, original)
+        seen = survey(photo, quads, self.options, self.networks)
+        log.info("  %s", " ".join(seen.notes))
+        for number, face in enumerate(seen.faces, 1):
+            log.info("  face %d: %s", number, face.note)
+        return seen
+
+    def _with_scratches(
+        self, photo: Photograph, quads: list[np.ndarray], name: str, original: str
+    ) -> Photograph:
+        if found := self.album.found_mask(name, original):
+            path, marked = found.path, read_mask(found.path, photo.stored)
+        elif (marked := find_scratches(photo.pixels, quads, self.networks.gauge)).any():
+            path = self.album.keep_mask(name, original, encode(marked * np.uint8(255)))
+        else:
+            log.info("  No scratches were found.")
+            return photo
+        log.info("  The scratches are white in %s. You can edit it, and run this again.", path)
+        return photo.masked(marked)
+
+    def _files(self, path: Path, name: str, seen: Survey) -> dict[str, bytes]:
+        photo, total, done = seen.of_picture.photo, work(seen, self.networks), 0.0
+        metadata = read_metadata(path, photo.stored.header, self.options.keep_gps)
+
+        def advance(units: float) -> None:
+            nonlocal done
+            done += units
+            self.progress.update(self.done + min(1, done / total), "All photos")
+
+        after = restore_photograph(seen, self.networks, advance)
+        before = photo.stored.in_srgb() if photo.damaged.any() else photo.pixels
+        files = previews.before_and_after(before, after, [face.quad for face in seen.faces])
+        return files | {beside(name): encode_result(name, after, photo, metadata)}
+
+    def _plan(self, photo: Path, seen: Survey) -> Outcome:
+        picture = previews.numbered(seen.of_picture.photo.pixels, [f.quad for f in seen.faces])
+        plan = {"photo": photo, "picture": base64.b64encode(picture).decode(), **_findings(seen)}
+        self.plans.append(plan)
+        return _outcome(photo, None, plan)
 
 
-def _preview(pixels: np.ndarray) -> bytes:
-    image = Image.fromarray(pixels)
-    image.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE), Image.Resampling.LANCZOS)
-    return encode(np.asarray(image), "JPEG", quality=95, subsampling=0)
+def _findings(seen: Survey) -> dict[str, Any]:
+    faces = [face.note for face in seen.faces]
+    return {"changed": seen.changes_anything, "notes": seen.notes, "faces": faces}
+
+
+def _outcome(photo: Path, output: Path | None, info: dict[str, Any]) -> Outcome:
+    return Outcome(photo, output, None, info["changed"], tuple(info["notes"]), tuple(info["faces"]))

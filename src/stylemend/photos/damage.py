@@ -1,48 +1,71 @@
-"""Working out what happened to a face, from the photograph's own pixels."""
+"""What happened to a photograph, as the gauge reads it from the pixels."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
+from stylemend.degradations.base import Degradation
+from stylemend.degradations.blur import GaussianBlur
 from stylemend.degradations.jpeg import Quantisation, pillow_quantisation
-from stylemend.degradations.transforms import block_dct
-from stylemend.faces import measure
+from stylemend.degradations.noise import GaussianNoise
 from stylemend.faces.align import quad_side
-from stylemend.images import resize
+from stylemend.mender.gauge import Gauge
+from stylemend.photos.boxes import Box, resized
 from stylemend.photos.files import Photograph
 from stylemend.photos.options import CHROMA, Options
+from stylemend.tensors import to_batch
 
-VISIBLE_NOISE = 5  # grey levels; the texture of a small, clean face reads nearly as much
-VISIBLE_JPEG_STEP = 8  # quality 75
-SHARP, DETAILED, COLOURED = 0.36, 0.125, 1.5  # limits on the dataset's measurements
-SOFTNESSES = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
-LUMA_GAIN = 0.669  # of independent noise on R, G and B
+# A photo is shrunk until its blur is this many pixels. That loses nothing, and makes grain white.
+WORKING_BLUR = 0.7
+# Less than these is what a good photograph has.
+VISIBLE_BLUR, VISIBLE_SHARE = 0.9, 1 / 350  # in pixels, and of the face's crop
+VISIBLE_NOISE, VISIBLE_JPEG_STEP = 3.5, 8  # in grey levels; that step is quality 75
+PATCH, MOST_PATCHES, SMALLEST_FACE = 64, 36, 24
+BLUR_OF_A_PIXEL = 0.45  # of a picture that has been enlarged, in its former pixels
 
 
 @dataclass(frozen=True)
 class Damage:
-    size: float  # of the face's crop, in the photo's pixels
-    softness: float  # how many of those pixels hold one pixel's worth of detail
-    noise: float  # in grey levels
-    jpeg: Quantisation | None
-    scratched: float  # share of the crop
-    monochrome: bool
+    blur: float = 0  # a Gaussian's deviation, in the photo's pixels
+    noise: float = 0  # in grey levels, once the photo is shrunk by `reduction`
+    jpeg: Quantisation | None = None
+
+    @property
+    def reduction(self) -> float:
+        return _reduction(self.blur)
 
     @property
     def is_visible(self) -> bool:
-        return bool(self.softness > 1 or self.noise or self.jpeg or self.scratched)
+        return bool(self.blur > WORKING_BLUR or self.noise or self.jpeg)
+
+    def stages(self, reduction: float) -> list[Degradation]:
+        """Its blur and noise, in a copy that is shrunk at least as much as its own `reduction`."""
+        stages: list[Degradation] = []
+        if self.blur > 0.25 * reduction:
+            stages.append(GaussianBlur(round(self.blur / reduction, 2)))
+        if self.noise:
+            stages.append(GaussianNoise(self.noise / 255 * self.reduction / reduction))
+        return stages
 
     def __str__(self) -> str:
-        parts = [f"{self.size:.0f} px with a true resolution of {self.size / self.softness:.0f} px"]
-        parts.append(f"noise of {self.noise:.1f} grey levels" if self.noise else "no visible noise")
-        parts.append(_jpeg_in_words(self.jpeg) if self.jpeg else "no visible JPEG")
-        if self.scratched:
-            parts.append(f"{self.scratched:.1%} masked")
-        if self.monochrome:
-            parts.append("monochrome")
-        return ", ".join(parts)
+        words = []
+        if self.blur > WORKING_BLUR:
+            words.append(f"blurred over about {2 * self.blur:.0f} px")
+        if self.noise:
+            amount = "slightly" if self.noise < 8 else "clearly" if self.noise < 16 else "very"
+            words.append(f"{amount} grainy (noise of {self.noise:.0f} grey levels)")
+        if self.jpeg:
+            words.append(f"blocky ({_jpeg_in_words(self.jpeg)})")
+        return ", ".join(words) or "sharp and clean"
+
+
+def _reduction(blur: float) -> float:
+    return blur / WORKING_BLUR if blur > 1.3 * WORKING_BLUR else 1
 
 
 def _jpeg_in_words(jpeg: Quantisation) -> str:
@@ -52,27 +75,95 @@ def _jpeg_in_words(jpeg: Quantisation) -> str:
     return f"JPEG of about quality {quality} at {layouts.get(jpeg.subsampling, 'unusual chroma')}"
 
 
-def estimate(photo: Photograph, quad: np.ndarray, options: Options) -> Damage:
-    size = quad_side(quad)
-    head, scratches = (measure.window(x, quad, reach=0.5) for x in (photo.pixels, photo.damaged))
-    noise = options.noise
-    if noise is None:
-        # A small face has too few flat blocks of its own, and its texture would pass for noise.
-        reach = max(0.5, 128 / size)
-        around = (measure.window(x, quad, reach) for x in (photo.pixels, photo.damaged))
-        noise = round(noise_level(*around), 1)
-        if noise < VISIBLE_NOISE:
-            noise = 0.0
-    softness = options.face_resolution and max(1.0, size / options.face_resolution)
-    small = cv2.resize(head, (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
-    return Damage(
-        size,
-        softness or estimate_softness(measure.window(photo.pixels, quad), noise),
-        noise,
-        _jpeg(photo.jpeg, options),
-        float(scratches.mean()),
-        measure.colour(cv2.cvtColor(small, cv2.COLOR_RGB2Lab)) < COLOURED,
-    )
+def of_faces(
+    photo: Photograph, quads: Sequence[np.ndarray], gauge: Gauge, options: Options
+) -> Damage:
+    """One damage for them all, so that they are treated alike. Large faces count most."""
+    sides, whole = [quad_side(quad) for quad in quads], Box.of(photo.pixels)
+    heads = [Box.around(q + 0.25 * (q.mean(0) - q) * (quad_side(q) > 2 * PATCH)) for q in quads]
+    heads, side = [head.within(whole) for head in heads], _quantile(sides, 0.5, sides)
+    if options.face_resolution:
+        blur = BLUR_OF_A_PIXEL * side / options.face_resolution * (side > options.face_resolution)
+    else:
+        blur = _quantile([_blur(photo, head, PATCH, 0.5, gauge) for head in heads], 0.5, sides)
+        if blur < max(VISIBLE_BLUR, VISIBLE_SHARE * side):
+            blur = min(blur, WORKING_BLUR)
+    # A small face has too few flat parts of its own, and its texture would pass for noise.
+    around = [head.grown(round(max(0, 3 * PATCH - side) / 2)).within(whole) for head in heads]
+    return _with_noise(blur, photo, around, gauge, options)
+
+
+def of_picture(photo: Photograph, faces: Damage | None, gauge: Gauge, options: Options) -> Damage:
+    """By its sharpest parts, since a background may be out of focus on purpose."""
+    whole = Box.of(photo.pixels)
+    blur = faces.blur if faces else math.inf
+    if blur > WORKING_BLUR:
+        own = _blur(photo, whole, 4 * PATCH, 0.2, gauge)
+        least = VISIBLE_BLUR if faces else max(1.5 * VISIBLE_BLUR, max(whole.size) / 1500)
+        own = own if own > least else min(own, WORKING_BLUR)
+        blur = own if own < 0.6 * blur else blur
+    return _with_noise(blur, photo, [whole], gauge, options)
+
+
+def _blur(photo: Photograph, box: Box, first_side: int, quantile: float, gauge: Gauge) -> float:
+    """The gauge reads a blur of about a pixel best, so the copy is enlarged until it has that."""
+    reduction = max(1, min(box.size) / first_side)
+    while True:
+        blur = reduction * _read(photo, [box], reduction, gauge)[0].quantile(quantile)
+        if reduction == 1 or blur > 0.65 * reduction:
+            return min(blur, WORKING_BLUR * max(1, min(box.size) / SMALLEST_FACE * 1.5))
+        reduction = max(1, reduction / 2, blur)
+
+
+def _with_noise(
+    blur: float, photo: Photograph, boxes: Sequence[Box], gauge: Gauge, options: Options
+) -> Damage:
+    reduction = _reduction(blur)
+    # In a shrunk copy, a JPEG's blocks are just more noise.
+    jpeg = _jpeg(photo.jpeg, options) if reduction == 1 else None
+    if options.noise is not None:
+        return Damage(blur, options.noise / reduction, jpeg)
+    _, noises = _read(photo, boxes, reduction, gauge)
+    # The gauge counts a JPEG's rounding too, at about this much on FFHQ's 00000 to 00007.
+    rounding = 4.8 * np.mean(jpeg.luma_table[2:5]) if jpeg else 0
+    noise, least = (max(0, noises.quantile(0.4, less) ** 2 - rounding) ** 0.5 for less in (0, 2))
+    # Undoing a blur magnifies even noise that does not show.
+    matters = least > VISIBLE_NOISE or reduction > 1
+    return Damage(blur, round(float(noise), 1) * bool(matters), jpeg)
+
+
+class Readings(NamedTuple):
+    """Of the blur or the noise, with a value for each patch."""
+
+    values: np.ndarray
+    errors: np.ndarray  # to expect, as shares of the values
+    shown: np.ndarray  # the share that is neither black nor white, where noise is clipped away
+
+    def quantile(self, share: float, less_errors: float = 0) -> float:
+        values = self.values * np.exp(-less_errors * self.errors)
+        return _quantile(values, share, (self.shown + 1e-3) / self.errors**2)
+
+
+@torch.no_grad()
+def _read(
+    photo: Photograph, boxes: Sequence[Box], reduction: float, gauge: Gauge
+) -> tuple[Readings, Readings]:
+    patches = [patch for box in boxes for patch in box.tiles(1.25 * PATCH * reduction)]
+    values, errors, shown = [], [], []
+    for number in np.random.default_rng(0).permutation(len(patches))[:MOST_PATCHES]:
+        width, height = (max(1, round(side / reduction)) for side in patches[number].size)
+        small = resized(patches[number].cut(photo.pixels), (width, height))
+        pads = [(0, -height % gauge.stride), (0, -width % gauge.stride), (0, 0)]
+        reading, _ = gauge(to_batch([np.pad(small, pads, "symmetric")], gauge.device))
+        values.append(reading.values[0].tolist())
+        errors.append(reading.doubts[0].exp().tolist())
+        shown.append(((small > 12) & (small < 243)).mean())
+    blurs, noises = zip(np.transpose(values), np.transpose(errors), strict=True)
+    return Readings(*blurs, np.array(shown)), Readings(*noises, np.array(shown))
+
+
+def _quantile(values: ArrayLike, share: float, weights: ArrayLike) -> float:
+    return float(np.quantile(np.array(values), share, weights=weights, method="inverted_cdf"))
 
 
 def _jpeg(read: Quantisation | None, options: Options) -> Quantisation | None:
@@ -85,36 +176,3 @@ def _jpeg(read: Quantisation | None, options: Options) -> Quantisation | None:
     if jpeg is None or (jpeg is read and jpeg.luma_table[0] < VISIBLE_JPEG_STEP):
         return None
     return replace(jpeg, subsampling=CHROMA[options.chroma]) if options.chroma else jpeg
-
-
-def noise_level(pixels: np.ndarray, scratches: np.ndarray) -> float:
-    """From the middle frequencies, which survive JPEG, of the blocks that are flat at low ones."""
-    height, width = (length // 8 * 8 for length in scratches.shape)
-    grey = cv2.cvtColor(pixels[:height, :width].astype(np.float32), cv2.COLOR_RGB2GRAY)
-    planes = torch.from_numpy(np.stack([grey, scratches[:height, :width].astype(np.float32)]))
-    blocks, masked = block_dct(planes[None])[0].flatten(1, 2)
-    level = blocks[:, 0] / 8
-    blocks = blocks[(masked[:, 0] == 0) & (level > 25) & (level < 230)]
-    if len(blocks) < 10:
-        return 0.0
-    band = (torch.arange(8)[:, None] + torch.arange(8)).flatten()
-    busy = blocks[:, (band >= 1) & (band <= 3)].square().sum(1)
-    flat = blocks[busy <= busy.quantile(0.25)]
-    return flat[:, (band >= 4) & (band <= 7)].square().mean(1).median().sqrt().item() / LUMA_GAIN
-
-
-def estimate_softness(face: np.ndarray, noise: float) -> float:
-    """The least shrinking after which the face is as crisp as a good photograph.
-
-    It errs low, which does little harm; too high a value would throw real detail away.
-    """
-    side = min(face.shape[:2])
-    if noise:  # its steep slopes would pass for edges
-        face = cv2.bilateralFilter(face, 7, 4 * noise, 2)
-    possible = [each for each in SOFTNESSES if side / each >= measure.SMALLEST_SIDE]
-    for softness in possible:
-        shrunk = resize(face[:side, :side], round(side / softness)).astype(np.float32)
-        grey = cv2.cvtColor(shrunk, cv2.COLOR_RGB2GRAY)
-        if measure.sharpness(grey) >= SHARP and measure.fine_detail(grey) >= DETAILED:
-            return softness
-    return max(possible, default=1)

@@ -1,6 +1,6 @@
 """A photograph as its file describes it: pixels, JPEG settings and a mask."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,6 @@ from PIL import Image
 
 from stylemend.decoding import Picture, decode
 from stylemend.degradations.jpeg import Quantisation
-from stylemend.errors import InputError
 from stylemend.photos.masks import read_mask
 
 
@@ -22,6 +21,14 @@ class Photograph:
     grid: tuple[int, int]  # an (x, y) at which JPEG blocks start
     stored: Picture
 
+    def masked(self, marked: np.ndarray) -> "Photograph":
+        """With those pixels damaged too. Their values then have no influence."""
+        widened = cv2.dilate(marked.astype(np.uint8), np.ones((3, 3), np.uint8))  # for soft edges
+        damaged, pixels = self.damaged | (widened > 0), self.pixels.copy()
+        pixels[damaged] = 0
+        pixels = cv2.inpaint(pixels, damaged.view(np.uint8), 3, cv2.INPAINT_NS)
+        return replace(self, pixels=pixels, damaged=damaged)
+
 
 def read_photograph(path: Path, mask: Path | None) -> Photograph:
     stored = decode(path)
@@ -32,16 +39,8 @@ def read_photograph(path: Path, mask: Path | None) -> Photograph:
     # Blocks start at the stored image's top left, which turning it can move to any corner.
     height, width = pixels.shape[:2]
     grid = width * (orientation in (2, 3, 6, 7)), height * (orientation in (3, 4, 7, 8))
-    damaged = np.zeros((height, width), bool)
-    if mask is not None:
-        try:
-            marked = read_mask(mask, stored).astype(np.uint8)
-        except InputError as error:
-            raise InputError(f"its mask {mask}: {error}") from None
-        damaged = cv2.dilate(marked, np.ones((3, 3), np.uint8)) > 0  # scratches have soft edges
-        pixels[damaged] = 0
-        pixels = cv2.inpaint(pixels, damaged.astype(np.uint8), 3, cv2.INPAINT_NS)
-    return Photograph(pixels, damaged, jpeg, grid, stored)
+    photo = Photograph(pixels, np.zeros((height, width), bool), jpeg, grid, stored)
+    return photo.masked(read_mask(mask, stored)) if mask else photo
 
 
 def _quantisation(image: Any, turned: bool) -> Quantisation:

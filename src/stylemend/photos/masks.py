@@ -73,6 +73,13 @@ def _the_one(found: Sequence[Path]) -> Path | None:
 
 
 def read_mask(path: Path, photo: Picture) -> np.ndarray:
+    try:
+        return _marked(path, photo)
+    except InputError as error:
+        raise InputError(f"its mask {path}: {error}") from None
+
+
+def _marked(path: Path, photo: Picture) -> np.ndarray:
     """True where it is white, painted on a transparent layer, or erased from the photo's copy."""
     size, mask = photo.colours.shape[:2], decode(path)
     if mask.colours.shape[:2] != size:  # it may fit the photo's stored pixels

@@ -1,115 +1,97 @@
-"""One photograph: find its faces, say what is wrong with each, and restore those that need it."""
+"""Restoring one photograph as its survey says: the whole picture first, and then each face."""
 
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from pathlib import Path
+import time
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
-import cv2
 import numpy as np
 import torch
-from PIL import Image
 
-from stylemend.errors import InputError
-from stylemend.faces.align import face_quad, whole_quad
-from stylemend.faces.detect import Detector, load_detector
-from stylemend.images import MAX_PIXELS
-from stylemend.logs import log
-from stylemend.photos import damage
-from stylemend.photos.face import restore_face
-from stylemend.photos.files import Photograph
-from stylemend.photos.options import RESOLUTIONS, Options
-from stylemend.priors import fetch_prior, load_prior
-from stylemend.restoration.acceleration import choose_dtype
-from stylemend.restoration.models import Models
-from stylemend.weights import register
+from stylemend.degradations.base import collate
+from stylemend.degradations.composition import Composition
+from stylemend.degradations.evidence import Evidence
+from stylemend.faces.align import quad_side, to_crop
+from stylemend.mender import clues
+from stylemend.photos.boxes import Box, resized
+from stylemend.photos.damage import Damage
+from stylemend.photos.guide import fit_guide
+from stylemend.photos.mending import Mending
+from stylemend.photos.networks import Networks
+from stylemend.photos.survey import Face, Survey
+from stylemend.restoration.mend import mended
+from stylemend.tensors import Draws
 
-MIN_ALIGNED_SIDE = 16
-MAX_FACE_SIDE = 6000  # in the output
-
-
-@dataclass
-class Restored:
-    after: np.ndarray
-    quads: list[np.ndarray]
-    notes: list[str] = field(default_factory=list)  # one for each face
+# A head in its aligned crop, as shares of the side: its middle, and how far it reaches.
+HEAD_MIDDLE, HEAD_REACH, FEATHER = (0.5, 0.49), (0.42, 0.5), 0.2
+UNIT = 256**2  # of work: mending this many pixels, or one step of a fit of as many
 
 
-class Networks:
-    """Those that a batch of photos shares, each fetched and loaded on first use."""
-
-    def __init__(self, options: Options, device: torch.device) -> None:
-        self.options, self.device = options, device
-        self.folder, self.on_gpu = register.weights_folder(options.weights), device.type == "cuda"
-        has_ffhq = (self.folder / register.REGISTER["ffhq"].file).exists()
-        self.prior = str(
-            options.prior or ("ffhq" if self.on_gpu and has_ffhq else "mobilestylegan")
-        )
-        self._models = lru_cache(2)(self._load)
-
-    @cached_property
-    def detector(self) -> Detector:
-        register.fetch("landmarks", self.folder)
-        return load_detector("dlib", self.folder)
-
-    def for_face(self, side: float) -> Models:
-        """At a working resolution near the face's that the device can afford."""
-        affordable = [each for each in RESOLUTIONS if 256 <= each <= (1024 if self.on_gpu else 512)]
-        near = next((each for each in affordable if each >= 0.85 * side), affordable[-1])
-        return self._models(self.options.resolution or min(near, self._largest))
-
-    @cached_property
-    def _largest(self) -> int:
-        return register.PRIORS.get(self.prior) or load_prior(self.prior).resolution
-
-    def _load(self, resolution: int) -> Models:
-        register.fetch("vgg16", self.folder)
-        fetch_prior(self.prior, resolution, self.folder)
-        dtype = choose_dtype("auto", self.device)
-        return Models(self.prior, resolution, self.folder, self.device, dtype)
+def restore_photograph(
+    survey: Survey, networks: Networks, advance: Callable[[float], None]
+) -> np.ndarray:
+    """The result's pixels. `advance` is told of each piece of `work` that is done."""
+    photo, options = survey.of_picture.photo, survey.of_picture.options
+    if not survey.changes_anything:
+        return photo.pixels
+    scale, quads = options.scale, [face.quad for face in survey.faces]
+    canvas = resized(photo.pixels, Box.of(photo.pixels).scaled(scale).size)
+    for tile in survey.tiles:
+        canvas[tile.scaled(scale).slices] = survey.of_picture.restored(tile, networks.mender, None)
+        advance(_work_on(tile, survey.of_picture))
+    for face in survey.faces:
+        guide, mending, step = None, survey.of_faces, _work_of_a_step(face, networks)
+        if face.is_guided:
+            models = networks.for_face(quad_side(face.quad) * scale)
+            guide = fit_guide(mending, face.quad, models, lambda *_, step=step: advance(step))
+        for tile in face.tiles:
+            restored = mending.restored(tile, networks.mender, guide)
+            area = canvas[tile.scaled(scale).slices]
+            share = 1 if options.aligned else head_share(tile, scale, face.quad, quads)
+            area[:] = (area + share * (restored - area.astype(np.float32))).round()
+            advance(_work_on(tile, mending))
+    return survey.fading.undone(canvas) if survey.fading else canvas
 
 
-def restore_photograph(photo: Photograph, options: Options, networks: Networks) -> Restored:
-    height, width = photo.pixels.shape[:2]
-    if height * width * options.scale**2 > MAX_PIXELS:
-        raise InputError(f"at that scale it would pass {MAX_PIXELS // 10**6} megapixels")
-    if options.aligned:
-        quads = [_ready_crop(width, height)]
-    else:
-        quads = _find_faces(photo.pixels, networks.detector)
-    damages = [damage.estimate(photo, quad, options) for quad in quads]
-    size = width * options.scale, height * options.scale
-    canvas = np.array(Image.fromarray(photo.pixels).resize(size, Image.Resampling.LANCZOS))
-    result = Restored(canvas, [quad * options.scale for quad in quads])
-    for number, (quad, found) in enumerate(zip(quads, damages, strict=True), 1):
-        if not (found.is_visible or options.scale > 1 or (options.colour and found.monochrome)):
-            result.notes.append(f"{found}. Left as it is.")
-            log.info("  face %d of %d: %s", number, len(quads), result.notes[-1])
-            continue
-        if found.size * options.scale > MAX_FACE_SIDE:
-            raise InputError(f"a face would be larger than the limit of {MAX_FACE_SIDE} px")
-        models = networks.for_face(found.size * options.scale)
-        result.notes.append(
-            f"{found}. Prior: {Path(networks.prior).name} at {models.resolution} px."
-        )
-        log.info("  face %d of %d: %s", number, len(quads), result.notes[-1])
-        restore_face(result.after, photo, quad, found, models, options)
-    return result
+def head_share(tile: Box, scale: int, own: np.ndarray, quads: Sequence[np.ndarray]) -> np.ndarray:
+    """(H, W, 1): 1 on a head, and falling to 0 around it and halfway to any neighbour's."""
+    rows, columns = np.mgrid[tile.scaled(scale).slices]
+    points = (np.c_[columns.ravel(), rows.ravel()] + 0.5) / scale
+
+    def distance(quad: np.ndarray) -> np.ndarray:
+        return np.linalg.norm((to_crop(quad, points) - HEAD_MIDDLE) / HEAD_REACH, axis=1)
+
+    mine = distance(own)
+    room = 1 - mine
+    for quad in quads:
+        if quad is not own and min(Box.around(quad).within(tile).size) > 0:
+            room = np.minimum(room, distance(quad) - mine)
+    rise = (room / FEATHER).clip(0, 1).reshape(*rows.shape, 1)
+    return rise**2 * (3 - 2 * rise)
 
 
-def _ready_crop(width: int, height: int) -> np.ndarray:
-    if width != height or width < MIN_ALIGNED_SIDE:
-        raise InputError(
-            f"an aligned face is a square of {MIN_ALIGNED_SIDE} px or more, not {width}x{height}"
-        )
-    return whole_quad(width)
+def work(survey: Survey, networks: Networks) -> float:
+    total = sum(_work_on(tile, survey.of_picture) for tile in survey.tiles)
+    for face in survey.faces:
+        total += sum(_work_on(tile, survey.of_faces) for tile in face.tiles)
+        total += face.is_guided * networks.options.steps * _work_of_a_step(face, networks)
+    return total
 
 
-def _find_faces(pixels: np.ndarray, detector: Detector) -> list[np.ndarray]:
-    # Heavy noise and JPEG blocks can hide a face that a blur brings back.
-    faces = detector.find(pixels) or detector.find(cv2.GaussianBlur(pixels, (0, 0), 1.5))
-    if not faces:
-        raise InputError(
-            "no face was found. A face in profile, or narrower than about 25 px or a twentieth of "
-            "the photo, is missed: crop the photo closer, or give a square crop with --aligned"
-        )
-    return [face_quad(landmarks) + 0.5 for landmarks in faces]  # from pixel centres to edges
+@lru_cache(1)
+def seconds_a_unit(networks: Networks) -> float:
+    """By mending a blurred picture of that size twice, of which the first warms up."""
+    seen, device = Evidence.exact(torch.zeros(1, 3, 256, 256).to(networks.device)), networks.device
+    for _ in range(2):
+        start, chain = time.monotonic(), Composition(tuple(Damage(0.8, 8).stages(1)))
+        damage = clues.Damage(chain, seen, collate([{}], device), (256, 256))
+        mended(networks.mender, damage, None, Draws([0], device)).cpu()
+    return time.monotonic() - start
+
+
+def _work_on(tile: Box, mending: Mending) -> float:
+    width, height = mending.with_margin(tile).size
+    return width * height * mending.zoom**2 / UNIT
+
+
+def _work_of_a_step(face: Face, networks: Networks) -> float:
+    return networks.resolution_for(quad_side(face.quad) * networks.options.scale) ** 2 / UNIT

@@ -30,7 +30,7 @@ class Training:
     ) -> None:
         self.network, self.lessons, self.lpips = network, lessons, lpips
         self.recipe, self.checkpoint = lessons.recipe, checkpoint
-        self.device = network.levels.leave.weight.device
+        self.device = network.device
         ends = network.levels.leave.weight, network.levels.enter.weight
         hidden = {
             name: weight

@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import TINY, jpeg, portrait
-from photo_helpers import CROP, FACE
+from photo_helpers import ASTRONAUT, CROP, FACE, QUICK, noisy
 from PIL import Image
 
 import stylemend
@@ -52,6 +53,7 @@ def test_the_command_on_a_folder_with_bad_files_and_awkward_names(tmp_path):
         "text.jpg: not an image",
     ):
         assert cause in first.stderr
+    assert "5 restored, 0 unchanged, 4 failed." in first.stderr
     assert "huge.png: the image is larger than the limit" in first.stderr
     names = [
         "<b>=1+1 é.JPG.png",
@@ -176,3 +178,15 @@ def test_a_picture_of_an_unread_kind_is_named(tmp_path, caplog):
     assert outcome.output and "a.NEF is passed over" in caplog.text
     (outcome,) = stylemend.restore_photos(tmp_path / "a.NEF", tmp_path / "out", **CROP)
     assert "Export it as a TIFF" in outcome.error
+
+
+def test_a_dry_run_shows_faces_damage_and_time_and_restores_nothing(tmp_path, caplog):
+    caplog.set_level("INFO")
+    head = noisy(ASTRONAUT[:256, 100:356], 20)
+    Image.fromarray(np.hstack([head, head[:, ::-1]])).save(photo := tmp_path / "<b>.png")
+    (outcome,) = stylemend.restore_photos(photo, tmp_path / "out", dry_run=True, **QUICK)
+    assert outcome.changed and outcome.output is None
+    assert ["grainy" in face for face in outcome.faces] == [True, True]
+    assert re.search(r"(?s)face 2: .*1 to restore, .*would take about [1-9]", caplog.text)
+    (page,) = (path for path in (tmp_path / "out").iterdir() if path.is_file())
+    assert page.read_text().count("<li>") == 2 and "<b>" not in page.read_text()

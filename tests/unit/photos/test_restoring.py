@@ -1,62 +1,117 @@
-import re
-
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, portrait
-from photo_helpers import ASTRONAUT, CROP, FACE, QUICK, exif, noisy
-from PIL import Image, ImageOps
+from helpers import portrait
+from hypothesis import given
+from hypothesis import strategies as st
+from photo_helpers import ASTRONAUT, CROP, FACE, QUICK, noisy
+from PIL import Image
 
-from stylemend.degradations.transforms import block_dct
+import stylemend
 from stylemend.errors import InputError
 from stylemend.faces.align import whole_quad
 from stylemend.images import resize, to_bytes
 from stylemend.metrics.case import Judges
 from stylemend.metrics.perceptual import distance, embed
 from stylemend.metrics.pixels import decibels as psnr
-from stylemend.photos import damage
-from stylemend.photos.face import Window
-from stylemend.photos.files import read_photograph
-from stylemend.photos.options import Options
-from stylemend.photos.stages import Placement
+from stylemend.photos import mending
+from stylemend.photos.boxes import Box
+from stylemend.photos.photograph import head_share
+from stylemend.photos.placement import Placement
 
 pytestmark = pytest.mark.usefixtures("weights")
+HEAD = ASTRONAUT[:256, 100:356]
+PAIR = np.hstack([HEAD, HEAD[:, ::-1]])
 
 
-def test_a_real_face_improves_and_the_rest_is_untouched(restore, weights):
-    damaged = noisy(ASTRONAUT, 20)
-    result = restore(damaged, steps=20, resolution=128, device="cpu")
-    face, judges = np.s_[60:190, 160:290], Judges(weights, torch.device("cpu"))
-    before, after = (
-        distance(x[face], embed(ASTRONAUT[face], judges), judges) for x in (damaged, result)
+@pytest.fixture(scope="module")
+def lpips(weights):
+    judges = Judges(weights, torch.device("cpu"))
+    return lambda image, truth: distance(image, embed(truth, judges), judges)
+
+
+def test_a_grainy_photo_improves_in_its_face_and_elsewhere(restore, lpips):
+    damaged = noisy(photo := ASTRONAUT[:320], 20)
+    result = restore(damaged, device="cpu")
+    for part in (np.s_[60:190, 160:290], np.s_[190:, 380:]):
+        assert lpips(result[part], photo[part]) < 0.75 * lpips(damaged[part], photo[part])
+
+
+def test_a_blurred_face_is_sharpened_with_the_prior_and_more_so_with_strength(restore, lpips):
+    damaged, options = resize(resize(HEAD, 56), 256), {"resolution": 128, "steps": 20}
+    faint, usual = (restore(damaged, f"{s}.png", strength=s, **options) for s in (0, 0.5))
+    assert lpips(usual, HEAD) < min(lpips(faint, HEAD), 0.9 * lpips(damaged, HEAD))
+    assert psnr(faint, HEAD) > psnr(damaged, HEAD) - 0.3
+
+
+def test_an_undamaged_photo_comes_back_unchanged(tmp_path, caplog):
+    caplog.set_level("INFO")
+    Image.fromarray(ASTRONAUT).save(tmp_path / "a.png")
+    (outcome,) = stylemend.restore_photos(tmp_path / "a.png", tmp_path / "out", **QUICK)
+    assert not outcome.changed and np.array_equal(Image.open(outcome.output), ASTRONAUT)
+    assert "0 restored, 1 unchanged, 0 failed" in caplog.text and "try --scale" in caplog.text
+
+
+@pytest.mark.parametrize("side", [48, 64])
+def test_a_clean_small_face_is_enlarged_no_worse_than_bicubic(restore, lpips, side):
+    truth, small = portrait(4 * side), portrait(side)
+    result = restore(small, scale=4, steps=0)
+    bicubic = resize(small, 4 * side, Image.Resampling.BICUBIC)
+    assert psnr(result, truth) > psnr(bicubic, truth) - 0.3
+    assert lpips(result, truth) < lpips(bicubic, truth)
+
+
+def test_a_photo_with_no_face_is_cleaned_and_that_is_said(restore, caplog):
+    caplog.set_level("INFO")
+    damaged = noisy(photo := ASTRONAUT[300:, :200], 15)
+    assert psnr(restore(damaged, **QUICK), photo) > psnr(damaged, photo) + 3
+    assert "No face was found" in caplog.text
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 40), (17, 5)])
+def test_a_picture_of_any_shape_is_enlarged(restore, shape):
+    assert restore(HEAD[: shape[0], : shape[1]], scale=2, **QUICK).shape == (
+        *2 * np.array(shape),
+        3,
     )
-    assert after < 0.75 * before
-    assert np.array_equal(result[260:], damaged[260:]) and np.array_equal(
-        result[:, 360:], damaged[:, 360:]
-    )
 
 
-def test_an_undamaged_photo_comes_back_unchanged(restore):
-    assert psnr(restore(ASTRONAUT, **QUICK), ASTRONAUT) > 45
+@pytest.mark.parametrize("faces", [None, [2]])
+def test_with_faces_only_all_else_is_exact(restore, faces):
+    damaged = noisy(PAIR, 12)
+    changed = (restore(damaged, faces_only=True, faces=faces, **QUICK) != damaged).any(2)
+    assert changed[100:140, 372:402].mean() > 0.9
+    assert changed[100:140, 110:140].mean() == pytest.approx(faces is None, abs=0.1)
+    assert not changed[230:].any() and not changed[:, 240:272].any()
 
 
-def test_each_of_several_faces_is_restored(restore):
-    pair = noisy(np.hstack([ASTRONAUT[:256, 100:356], ASTRONAUT[:256, 356:100:-1]]), 12)
-    changed = (restore(pair, **QUICK) != pair).any(2)
-    assert changed[100:140, 110:140].mean() > 0.9 and changed[100:140, 372:402].mean() > 0.9
+def test_a_face_that_is_not_there_cannot_be_picked(restore):
+    with pytest.raises(InputError, match="has no face 3"):
+        restore(PAIR, faces=[1, 3], **QUICK)
 
 
-@pytest.mark.parametrize(
-    "image", [ASTRONAUT[300:, :200], resize(ASTRONAUT, 48)], ids=["none", "tiny"]
-)
-def test_no_face_and_a_tiny_face_are_said_plainly(restore, image):
-    with pytest.raises(InputError, match=r"no face was found.*narrower than about 25 px"):
-        restore(image, **QUICK)
+def test_tiles_leave_no_seam(restore, monkeypatch):
+    damaged, options = noisy(HEAD[:192, :192], 12), {"noise": 12, "steps": 0}
+    whole = restore(damaged, **options)
+    monkeypatch.setattr(mending, "TILE", 100)
+    error = np.abs(restore(damaged, "b.png", **options) - whole.astype(float))
+    assert 0 < error[:, 94:98].mean() < 0.8 and error[94:98].mean() < 0.8
 
 
-def test_colour_can_be_asked_for(restore):
-    result = restore(FACE.convert("L"), colour=True, aligned=True, prior=str(TINY), steps=3)
-    assert np.ptp(result, axis=2).mean() > 2
+@given(st.floats(20, 90), st.floats(-30, 30), st.floats(0.7, 1.4))
+def test_neighbours_do_not_paint_over_each_other(right, down, size):
+    quads = [whole_quad(100), (whole_quad(100) - 50) * size + 50 + (right + 10, down)]
+    mine, theirs = (head_share(Box(0, 0, 100, 100), 1, quad, quads) for quad in quads)
+    assert mine[49, 50] > 0.99 and not (mine * theirs).any()
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.floats(8, 400))
+def test_tiles_cover_each_pixel_once(width, height, side):
+    counts = np.zeros((height, width))
+    for tile in Box.of(counts).tiles(side):
+        counts[tile.slices] += 1
+        assert max(tile.size) <= side + 1
+    assert (counts == 1).all()
 
 
 @pytest.mark.parametrize("tint", [(1, 1, 1), (1, 0.88, 0.7)], ids=["grey", "sepia"])
@@ -66,48 +121,17 @@ def test_a_monochrome_portrait_keeps_its_tone(restore, tint):
     assert np.abs(result - result[..., :1] * tint).max() <= (3 if tint[2] < 1 else 0)
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_the_jpeg_grid_and_tables_follow_the_orientation(tmp_path, orientation):
-    stored = ImageOps.autocontrast(Image.fromarray(portrait(128)[:101, :117]).convert("L"))
-    stored.point(lambda level: 60 + level // 2).save(
-        tmp_path / "a.jpg", quality=30, **exif(orientation)
-    )
-    photo = read_photograph(tmp_path / "a.jpg", None)
-    window = Window.around(whole_quad(40) + 25, photo.grid, 16)
-    steps = block_dct(255 * window.cut(photo.pixels, "cpu") - 128) / torch.tensor(
-        photo.jpeg.luma_table
-    )
-    # Rounding to 8 bits moves a block's mean by up to 4 units, and its step here is 27.
-    assert (steps - steps.round()).abs().max() < 4 / 27
-
-
-@pytest.mark.parametrize(
-    ("change", "save", "words"),
-    [
-        (np.copy, {"quality": 20, "subsampling": "4:4:4"}, "JPEG of about quality 20 at 4:4:4"),
-        (np.copy, {"quality": 60, "subsampling": "4:2:2"}, "JPEG of about quality 60 at 4:2:2"),
-        (
-            lambda x: noisy(x, 15),
-            {"quality": 100},
-            r"noise of 1[45]\.\d grey levels, no visible JPEG",
-        ),
-        (lambda x: resize(resize(x, 64), 256), {"quality": 100}, r"true resolution of (64|85) px"),
-    ],
-)
-def test_the_damage_is_worked_out_and_can_be_overridden(tmp_path, change, save, words):
-    Image.fromarray(change(ASTRONAUT[:256, 100:356])).save(tmp_path / "a.jpg", **save)
-    photo, quad = read_photograph(tmp_path / "a.jpg", None), whole_quad(256)
-    assert re.search(words, str(damage.estimate(photo, quad, Options())))
-    given = Options(face_resolution=32, noise=7, jpeg_quality=5, chroma="420")
-    expected = "32 px, noise of 7.0 grey levels, JPEG of about quality 5 at 4:2:0"
-    assert expected in str(damage.estimate(photo, quad, given))
+def test_hand_colouring_on_a_monochrome_print_survives(restore):
+    print_ = np.array(FACE.convert("L").convert("RGB"))
+    print_[40:56, 8:24] = 200, 40, 40
+    assert np.abs(restore(print_, **CROP)[46:50, 14:18] - np.array([200, 40, 40])).max() < 12
 
 
 def test_a_placements_gradient_is_its_transpose():
     quad = 0.5 + (whole_quad(1) - 0.5) @ np.array([[0.6, 0.2], [-0.2, 0.6]])
     placement = Placement(quad, 80, torch.device("cpu"))
     x = torch.from_numpy(portrait(64) / 255).float().permute(2, 0, 1)[None].requires_grad_()
-    weight = torch.linspace(0, 1, 80) * placement.feathered
+    weight = torch.linspace(0, 1, 80) * (1 - placement.there.norm(dim=3)).relu()
     total = (placement.expected(x, {}) * weight).sum()
     assert (torch.autograd.grad(total, x)[0] * x).sum().item() == pytest.approx(
         total.item(), rel=0.02
@@ -115,5 +139,6 @@ def test_a_placements_gradient_is_its_transpose():
 
 
 def test_the_same_seed_gives_the_same_bytes(restore):
-    first, second, other = (restore(FACE, f"{n}.png", seed=n // 2, **CROP) for n in range(3))
+    options = CROP | {"scale": 2, "strength": 1}
+    first, second, other = (restore(FACE, f"{n}.png", seed=n // 2, **options) for n in range(3))
     assert np.array_equal(first, second) and not np.array_equal(first, other)

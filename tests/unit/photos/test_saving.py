@@ -31,8 +31,9 @@ def test_scale_enlarges_and_alpha_survives(restore):
 
 def test_a_colour_profile_survives_and_gives_the_same_face(restore):
     damaged = noisy(ASTRONAUT[:300], 12)
-    plain = restore(damaged, **QUICK)
-    swapped = restore(damaged[..., ::-1], "b.png", {"icc_profile": swapped_profile()}, **QUICK)
+    options = QUICK | {"faces_only": True}
+    plain = restore(damaged, **options)
+    swapped = restore(damaged[..., ::-1], "b.png", {"icc_profile": swapped_profile()}, **options)
     assert psnr(swapped[..., ::-1], plain) > 45
     assert np.array_equal(swapped[260:], damaged[260:, :, ::-1])
 
@@ -138,8 +139,9 @@ def test_a_jpeg_to_share_is_in_srgb_on_white(restore, tmp_path):
 
 
 def test_further_pages_are_named(restore, tmp_path, caplog):
+    caplog.set_level("INFO")
     restore(FACE, "a.tif", {"save_all": True, "append_images": [FACE, FACE]}, **CROP)
-    assert "a.tif has 3 pages" in caplog.text
+    assert "a.tif: Its file has 3 pages" in caplog.text
     assert "3 pages" in (tmp_path / "out" / "before-after.html").read_text()
 
 

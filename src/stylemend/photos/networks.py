@@ -1,0 +1,59 @@
+"""The networks that a batch of photos shares, each fetched and loaded on first use."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import torch
+
+from stylemend.faces.detect import Dlib
+from stylemend.mender.file import load, load_network
+from stylemend.mender.gauge import Gauge
+from stylemend.mender.network import Network
+from stylemend.photos.options import Options
+from stylemend.priors import fetch_prior, load_prior
+from stylemend.restoration.acceleration import choose_dtype
+from stylemend.restoration.models import Models
+from stylemend.weights import register
+
+
+class Networks:
+    def __init__(self, options: Options, device: torch.device) -> None:
+        self.options, self.device = options, device
+        self.folder = register.weights_folder(options.weights)
+        has_ffhq = device.type == "cuda" and (self.folder / register.REGISTER["ffhq"].file).exists()
+        self.prior = str(options.prior or ("ffhq" if has_ffhq else "mobilestylegan"))
+        self.prior_label = Path(self.prior).name
+        self._models = lru_cache(2)(self._load)
+
+    @cached_property
+    def detector(self) -> Dlib:
+        register.fetch("landmarks", self.folder)
+        return _dlib(self.folder)
+
+    @cached_property
+    def gauge(self) -> Gauge:
+        return load(register.GAUGE, Gauge).to(self.device)
+
+    @cached_property
+    def mender(self) -> Network:
+        return load_network(register.MEND_NETWORK).to(self.device)
+
+    def resolution_for(self, face_side: float) -> int:
+        """A guide need be no larger, since `mend` supplies the finest detail."""
+        return self.options.resolution or (128 if face_side <= 160 else 256)
+
+    def for_face(self, side: float) -> Models:
+        return self._models(self.options.resolution or min(self.resolution_for(side), self._most))
+
+    @cached_property
+    def _most(self) -> int:
+        return register.PRIORS.get(self.prior) or load_prior(self.prior).resolution
+
+    def _load(self, resolution: int) -> Models:
+        register.fetch("vgg16", self.folder)
+        fetch_prior(self.prior, resolution, self.folder)
+        dtype = choose_dtype("auto", self.device)
+        return Models(self.prior, resolution, self.folder, self.device, dtype)
+
+
+_dlib = lru_cache(1)(Dlib)

@@ -1,0 +1,80 @@
+"""A print's tones: whether it is black-and-white or sepia, and how it has faded."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+SAMPLE_SIDE = 256
+# In grey levels: how far a monochrome print's colours stray from its tone, stains aside.
+MOST_STRAY = 4.0
+TAIL = 0.005  # the share of the pixels at each end that are taken for black, and for white
+FADED_BLACK, FADED_WHITE, CAST = 35, 190, 22  # in grey levels
+MOST_GAIN = 2.2
+
+
+def brightness(pixels: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def _sample(pixels: np.ndarray) -> np.ndarray:
+    """Without the border, which in a scan is often the print's margin."""
+    height, width = pixels.shape[:2]
+    middle = pixels[height // 16 : height - height // 16, width // 16 : width - width // 16]
+    size = [max(1, min(side // 2, SAMPLE_SIDE)) for side in middle.shape[1::-1]]
+    return cv2.resize(middle, size, interpolation=cv2.INTER_AREA)
+
+
+@dataclass(frozen=True)
+class Tone:
+    """The colour that a monochrome print has at each of the 256 levels of brightness."""
+
+    colours: np.ndarray
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Tone | None":
+        sample, levels = _sample(pixels), np.arange(256)
+        grey = brightness(sample).ravel()
+        tints = sample.reshape(-1, 3) - grey[:, None].astype(float)
+        curve = np.linalg.lstsq(np.vander(grey / 255, 4), tints)[0]
+        by_level = np.vander(levels.clip(grey.min(), grey.max()) / 255, 4) @ curve
+        stray = np.sqrt(np.square(tints - by_level[grey]).mean(1))
+        if np.quantile(stray, 0.85) > MOST_STRAY or np.abs(by_level).max() > 45:
+            return None
+        return cls((levels[:, None] + by_level).astype(np.float32))
+
+    def __str__(self) -> str:
+        red, _, blue = self.colours[128]
+        return "sepia" if red > blue + 8 else "black-and-white" if blue < red + 8 else "tinted"
+
+    def given_back(self, restored: np.ndarray, original: np.ndarray, blur: float) -> np.ndarray:
+        """The restored brightness in this tone, with the original's stains and hand colouring."""
+        rest = original - self.colours[brightness(original)]
+        rest = cv2.resize(cv2.GaussianBlur(rest, (0, 0), blur), restored.shape[1::-1])
+        return (self.colours[brightness(restored)] + rest).round().clip(0, 255).astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Fading:
+    """The colours (3,) that black and white have come to."""
+
+    black: np.ndarray
+    white: np.ndarray
+
+    @classmethod
+    def of(cls, pixels: np.ndarray, tone: Tone | None) -> "Fading":
+        sample = _sample(pixels)
+        values = np.repeat(brightness(sample), 3) if tone else sample  # sepia is no cast
+        return cls(*np.quantile(values.reshape(-1, 3), [TAIL, 1 - TAIL], axis=0))
+
+    @property
+    def is_visible(self) -> bool:
+        is_flat = self.black.mean() > FADED_BLACK or self.white.max() < FADED_WHITE
+        return bool(is_flat or np.ptp(self.black) > CAST)
+
+    def undone(self, pixels: np.ndarray) -> np.ndarray:
+        # The brightest thing in a photo may well have a colour, so only half of that is taken out.
+        white = (self.white + self.white.max()) / 2
+        gain = np.minimum(246 / np.maximum(white - self.black, 1), MOST_GAIN)
+        curves = 4 + (np.arange(256)[:, None] - self.black) * gain
+        return cv2.LUT(pixels, curves.round().clip(0, 255).astype(np.uint8)[None])
