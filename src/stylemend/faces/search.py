@@ -16,7 +16,8 @@ FULL_ZOOM = 3.5  # brings a face of 20 px to the detector's smallest
 QUICK_PIXELS, TURNED_PIXELS = 1e6, 40e6  # of the copies that are searched in all four turns
 TILE, OVERLAP = 2800, 280  # in zoomed pixels. A larger face shows at the zoom before
 # A hit is straightened and scored again. Real faces gain by that, and chance patterns lose.
-FAINT, SURE, CERTAIN = -0.5, 0.4, 1.0
+# Of 40 such patterns in scikit-image's pictures and six portraits, the best then scored -0.26.
+HIT, FAINT, LIKELY, SURE, CERTAIN = -0.7, -0.1, 0.1, 0.4, 1.0
 CHECKED_SIDE = 144
 
 
@@ -28,18 +29,17 @@ class Found(NamedTuple):
 
 def every_face(photo: np.ndarray, dlib: Dlib) -> list[np.ndarray]:
     """Each face's crop, from left to right."""
-    grey, found, turns = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), list[Found](), [0, 1, 2, 3]
+    grey, found, turns = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), list[Found](), list[int]()
     for zoom in _zooms(grey.size):
-        if len(turns) == 4 and grey.size * zoom**2 > 1.01 * TURNED_PIXELS:
-            turns = [0]
-        for turn in turns:
+        # Once faces have shown which way is up, the other ways are left out.
+        for turn in turns or range(4 if grey.size * zoom**2 < TURNED_PIXELS else 1):
             found += _search(grey, zoom, turn, dlib)
         if sure := [face for face in _distinct(found) if face.score > SURE]:
             turns = _turns_of(sure)
     found = _distinct(found)
     # Where there is nothing better, a faint face is more likely a damaged one than none.
-    faces = [face for face in found if face.score > SURE and face.turns in turns]
-    faces = faces or [face for face in found if face.score > 0 and not face.turns][:1]
+    faces = [face for face in found if face.score > LIKELY and face.turns in (turns or [0])]
+    faces = faces or [face for face in found if not face.turns][:1]
     quads = [face_quad(face.landmarks) + 0.5 for face in faces]  # from pixel centres to edges
     return sorted(quads, key=lambda quad: quad[:, 0].mean())
 
@@ -81,10 +81,10 @@ def _search(grey: np.ndarray, zoom: float, turns: int, dlib: Dlib) -> list[Found
         part = np.ascontiguousarray(turned[top : top + reach, left : left + reach])
         size = [max(1, round(zoom * side)) for side in part.shape[::-1]]
         tile = cv2.resize(part, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
-        for box in dlib.detect.run(tile, 0, FAINT)[0]:
+        for box in dlib.detect.run(tile, 0, HIT)[0]:
             points = dlib.landmarks_in(tile, box, zoom) + np.array([left, top])
             points = _turned_back(points, turns, grey.shape)
-            if (score := _score(grey, points, dlib)) > 0:
+            if (score := _score(grey, points, dlib)) > FAINT:
                 found.append(Found(score, turns, points))
     return found
 

@@ -86,8 +86,12 @@ def _sum_up(outcomes: list[Outcome], is_dry: bool) -> None:
         if each.error:
             log.error("Not restored: %s: %s", each.photo, each.error)
         elif advice or not each.changed:
-            state = "Restored" if each.changed else "Unchanged"
-            log.info("%s: %s: %s", state, each.photo, advice or IF_UNCHANGED)
+            log.info(
+                "%s%s: %s",
+                "" if each.changed else "Unchanged: ",
+                each.photo,
+                advice or IF_UNCHANGED,
+            )
 
 
 class Batch:

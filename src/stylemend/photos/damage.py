@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from stylemend.degradations.base import Degradation
 from stylemend.degradations.blur import GaussianBlur
@@ -24,9 +23,10 @@ from stylemend.tensors import to_batch
 WORKING_BLUR = 0.7
 # Less than these is what a good photograph has.
 VISIBLE_BLUR, VISIBLE_SHARE = 0.9, 1 / 350  # in pixels, and of the face's crop
-VISIBLE_NOISE, VISIBLE_JPEG_STEP = 3.5, 8  # in grey levels; that step is quality 75
+VISIBLE_NOISE, VISIBLE_JPEG_STEP = 4.4, 8  # in grey levels; that step is quality 75
 PATCH, MOST_PATCHES, SMALLEST_FACE = 64, 36, 24
 BLUR_OF_A_PIXEL = 0.45  # of a picture that has been enlarged, in its former pixels
+Values = Sequence[float] | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,7 @@ def of_faces(
         blur = _quantile([_blur(photo, head, PATCH, 0.5, gauge) for head in heads], 0.5, sides)
         if blur < max(VISIBLE_BLUR, VISIBLE_SHARE * side):
             blur = min(blur, WORKING_BLUR)
-    # A small face has too few flat parts of its own, and its texture would pass for noise.
-    around = [head.grown(round(max(0, 3 * PATCH - side) / 2)).within(whole) for head in heads]
-    return _with_noise(blur, photo, around, gauge, options)
+    return _with_noise(blur, photo, gauge, options)
 
 
 def of_picture(photo: Photograph, faces: Damage | None, gauge: Gauge, options: Options) -> Damage:
@@ -102,31 +100,31 @@ def of_picture(photo: Photograph, faces: Damage | None, gauge: Gauge, options: O
         least = VISIBLE_BLUR if faces else max(1.5 * VISIBLE_BLUR, max(whole.size) / 1500)
         own = own if own > least else min(own, WORKING_BLUR)
         blur = own if own < 0.6 * blur else blur
-    return _with_noise(blur, photo, [whole], gauge, options)
+    return _with_noise(blur, photo, gauge, options)
 
 
 def _blur(photo: Photograph, box: Box, first_side: int, quantile: float, gauge: Gauge) -> float:
     """The gauge reads a blur of about a pixel best, so the copy is enlarged until it has that."""
     reduction = max(1, min(box.size) / first_side)
     while True:
-        blur = reduction * _read(photo, [box], reduction, gauge)[0].quantile(quantile)
+        blur = reduction * _read(photo, box, reduction, gauge)[0].quantile(quantile)
         if reduction == 1 or blur > 0.65 * reduction:
             return min(blur, WORKING_BLUR * max(1, min(box.size) / SMALLEST_FACE * 1.5))
         reduction = max(1, reduction / 2, blur)
 
 
-def _with_noise(
-    blur: float, photo: Photograph, boxes: Sequence[Box], gauge: Gauge, options: Options
-) -> Damage:
+def _with_noise(blur: float, photo: Photograph, gauge: Gauge, options: Options) -> Damage:
     reduction = _reduction(blur)
     # In a shrunk copy, a JPEG's blocks are just more noise.
     jpeg = _jpeg(photo.jpeg, options) if reduction == 1 else None
     if options.noise is not None:
         return Damage(blur, options.noise / reduction, jpeg)
-    _, noises = _read(photo, boxes, reduction, gauge)
+    _, noises = _read(photo, Box.of(photo.pixels), reduction, gauge)
     # The gauge counts a JPEG's rounding too, at about this much on FFHQ's 00000 to 00007.
     rounding = 4.8 * np.mean(jpeg.luma_table[2:5]) if jpeg else 0
-    noise, least = (max(0, noises.quantile(0.4, less) ** 2 - rounding) ** 0.5 for less in (0, 2))
+    # Noise is everywhere, and pores or cloth only in places, so the quietest patches decide.
+    noise, least = min(noises.quantile(0.5), 1.5 * noises.quantile(0.1)), noises.quantile(0.1, 2)
+    noise, least = (max(0, each**2 - rounding) ** 0.5 for each in (noise, least))
     # Undoing a blur magnifies even noise that does not show.
     matters = least > VISIBLE_NOISE or reduction > 1
     return Damage(blur, round(float(noise), 1) * bool(matters), jpeg)
@@ -145,10 +143,8 @@ class Readings(NamedTuple):
 
 
 @torch.no_grad()
-def _read(
-    photo: Photograph, boxes: Sequence[Box], reduction: float, gauge: Gauge
-) -> tuple[Readings, Readings]:
-    patches = [patch for box in boxes for patch in box.tiles(1.25 * PATCH * reduction)]
+def _read(photo: Photograph, box: Box, reduction: float, gauge: Gauge) -> tuple[Readings, Readings]:
+    patches = list(box.tiles(1.25 * PATCH * reduction))
     values, errors, shown = [], [], []
     for number in np.random.default_rng(0).permutation(len(patches))[:MOST_PATCHES]:
         width, height = (max(1, round(side / reduction)) for side in patches[number].size)
@@ -162,8 +158,8 @@ def _read(
     return Readings(*blurs, np.array(shown)), Readings(*noises, np.array(shown))
 
 
-def _quantile(values: ArrayLike, share: float, weights: ArrayLike) -> float:
-    return float(np.quantile(np.array(values), share, weights=weights, method="inverted_cdf"))
+def _quantile(values: Values, share: float, weights: Values) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
 
 
 def _jpeg(read: Quantisation | None, options: Options) -> Quantisation | None:

@@ -19,8 +19,8 @@ from PIL.ExifTags import Base as Tag
 
 from stylemend.decoding import field
 
-MAIN_TAGS = (Tag.ImageDescription, Tag.DateTime, Tag.Artist, Tag.Copyright)
-MAIN_TAGS += (Tag.XPTitle, Tag.XPComment, Tag.XPAuthor, Tag.XPKeywords, Tag.XPSubject)  # Windows's
+WINDOWS_TAGS = (Tag.XPTitle, Tag.XPComment, Tag.XPAuthor, Tag.XPKeywords, Tag.XPSubject)
+MAIN_TAGS = (Tag.ImageDescription, Tag.DateTime, Tag.Artist, Tag.Copyright, *WINDOWS_TAGS)
 EXIF_TAGS = (Tag.DateTimeOriginal, Tag.DateTimeDigitized, Tag.OffsetTimeOriginal, Tag.UserComment)
 RDF, XMP_EXIF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}", "{http://ns.adobe.com/exif/1.0/}"
 XMP_KEPT = {"title", "description", "subject", "creator", "rights", "Headline", "Rating"}

@@ -13,7 +13,7 @@ from PIL.PngImagePlugin import putchunk
 from stylemend.decoding import SRGB, Picture
 from stylemend.errors import InputError
 from stylemend.photos.files import Photograph
-from stylemend.photos.metadata import Metadata
+from stylemend.photos.metadata import WINDOWS_TAGS, Metadata
 from stylemend.photos.options import FORMATS
 
 OPTIONS = {
@@ -110,7 +110,7 @@ def _tiff(image: pyvips.Image, icc: bytes | None, metadata: Metadata) -> bytes:
     if taken := metadata.details.get(Tag.DateTimeOriginal):
         tags[Tag.DateTime] = taken
     caption = tags.pop(Tag.ImageDescription, None)
-    extra = [(tag, "B" if tag >= Tag.XPTitle else "s", len(v), v, True) for tag, v in tags.items()]
+    extra = [(tag, "B" if tag in WINDOWS_TAGS else "s", len(v), v, True) for tag, v in tags.items()]
     if metadata.xmp:
         extra.append((Tag.XMLPacket, "B", len(metadata.xmp), metadata.xmp, True))
     tifffile.imwrite(

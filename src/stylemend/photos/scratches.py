@@ -13,8 +13,8 @@ from stylemend.tensors import to_batch
 
 # The gauge knows cracks of up to 4 px, so a large scan is searched at these areas.
 COARSE_PIXELS, FINE_PIXELS = 3e5, 3e6
-LIKELY, CERTAIN = 0.4, 0.9  # a mark is all that is likely around a certain pixel
-LONG, WORTH_SAYING = 0.12, 0.004  # shares of the shorter side, and of the area
+LIKELY, CERTAIN = 0.3, 0.75  # a mark is all that is likely around a certain pixel
+LONG, WORTH_SAYING = 0.12, 0.008  # shares of the shorter side, and of the area
 
 
 def find_scratches(pixels: np.ndarray, quads: Sequence[np.ndarray], gauge: Gauge) -> np.ndarray:

@@ -86,8 +86,7 @@ def survey(
         if options.strength > 0.5
         else of_faces.is_needed_everywhere and has_lost_its_eyes(of_faces.damage, side)
     )
-    is_served = bool(tiles) and of_faces.damage.blur == elsewhere.blur
-    is_served &= bool(of_faces.damage.noise <= 1.5 * elsewhere.noise)
+    is_served = bool(tiles) and of_faces.damage == elsewhere
     faces = []
     for number, quad in enumerate(quads, 1):
         may_guide = number in numbers and options.steps > 0 and options.strength > 0

@@ -10,7 +10,7 @@ SAMPLE_SIDE = 256
 MOST_STRAY = 4.0
 TAIL = 0.005  # the share of the pixels at each end that are taken for black, and for white
 FADED_BLACK, FADED_WHITE, CAST = 35, 190, 22  # in grey levels
-MOST_GAIN = 2.2
+BLACK, WHITE, MOST_GAIN = 6, 230, 2.0  # to which they are brought back
 
 
 def brightness(pixels: np.ndarray) -> np.ndarray:
@@ -37,7 +37,9 @@ class Tone:
         grey = brightness(sample).ravel()
         tints = sample.reshape(-1, 3) - grey[:, None].astype(float)
         curve = np.linalg.lstsq(np.vander(grey / 255, 4), tints)[0]
-        by_level = np.vander(levels.clip(grey.min(), grey.max()) / 255, 4) @ curve
+        by_level = (
+            np.vander(levels.clip(int(grey.min()) - 24, int(grey.max()) + 24) / 255, 4) @ curve
+        )
         stray = np.sqrt(np.square(tints - by_level[grey]).mean(1))
         if np.quantile(stray, 0.85) > MOST_STRAY or np.abs(by_level).max() > 45:
             return None
@@ -56,16 +58,19 @@ class Tone:
 
 @dataclass(frozen=True)
 class Fading:
-    """The colours (3,) that black and white have come to."""
+    """The colours (3,) that black, white and the middle tone have come to."""
 
     black: np.ndarray
+    middle: np.ndarray
     white: np.ndarray
+    is_monochrome: bool
 
     @classmethod
     def of(cls, pixels: np.ndarray, tone: Tone | None) -> "Fading":
         sample = _sample(pixels)
         values = np.repeat(brightness(sample), 3) if tone else sample  # sepia is no cast
-        return cls(*np.quantile(values.reshape(-1, 3), [TAIL, 1 - TAIL], axis=0))
+        black, middle, white = np.quantile(values.reshape(-1, 3), [TAIL, 0.5, 1 - TAIL], axis=0)
+        return cls(black, middle, white, tone is not None)
 
     @property
     def is_visible(self) -> bool:
@@ -73,8 +78,27 @@ class Fading:
         return bool(is_flat or np.ptp(self.black) > CAST)
 
     def undone(self, pixels: np.ndarray) -> np.ndarray:
-        # The brightest thing in a photo may well have a colour, so only half of that is taken out.
-        white = (self.white + self.white.max()) / 2
-        gain = np.minimum(246 / np.maximum(white - self.black, 1), MOST_GAIN)
-        curves = 4 + (np.arange(256)[:, None] - self.black) * gain
-        return cv2.LUT(pixels, curves.round().clip(0, 255).astype(np.uint8)[None])
+        curves = self._curves().round().clip(0, 255).astype(np.uint8)
+        if not self.is_monochrome:
+            return cv2.LUT(pixels, curves[None])
+        grey = brightness(pixels)
+        change = np.dstack([(curves[:, 0] - np.arange(256, dtype=np.int16))[grey]] * 3)
+        return cv2.add(pixels, change, dtype=cv2.CV_8U)
+
+    def _curves(self) -> np.ndarray:
+        """(256, 3): each colour's new level for each old one."""
+        # The brightest thing may be a face, so its colour counts only if black has a cast too.
+        white = self.white.max() - min(0.6, np.ptp(self.black) / 60) * (
+            self.white.max() - self.white
+        )
+        span = np.maximum(white - self.black, 1)
+        gain = np.minimum((max(WHITE, white.max()) - BLACK) / span, MOST_GAIN) / 255
+        levels, middle = (
+            (BLACK / 255 + (x - self.black) * gain).clip(1e-3, 1)
+            for x in (np.arange(256)[:, None], self.middle)
+        )
+        # Middle tones may lose their tint, but must not gain another.
+        before, after = ((x - x.mean()) for x in (self.middle / 255, middle))
+        wanted = middle.mean() + after.clip(np.minimum(before, 0), np.maximum(before, 0))
+        powers = np.log(wanted.clip(0.02, 0.98)) / np.log(middle.clip(0.02, 0.98))
+        return 255 * levels ** powers.clip(0.7, 1.4)

@@ -81,7 +81,7 @@ def test_with_faces_only_all_else_is_exact(restore, faces):
     damaged = noisy(PAIR, 12)
     changed = (restore(damaged, faces_only=True, faces=faces, **QUICK) != damaged).any(2)
     assert changed[100:140, 372:402].mean() > 0.9
-    assert changed[100:140, 110:140].mean() == pytest.approx(faces is None, abs=0.1)
+    assert changed[100:140, 110:140].mean() == pytest.approx(0 if faces else 1, abs=0.1)
     assert not changed[230:].any() and not changed[:, 240:272].any()
 
 
