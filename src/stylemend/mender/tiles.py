@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from stylemend.mender.clues import Clues
 from stylemend.mender.network import Network
 
-TILE = 512  # pixels a side, without the margins
+TILE = 768  # pixels a side, without the margins
 
 
 @torch.no_grad()

@@ -43,7 +43,8 @@ class Tone:
         stray = np.sqrt(np.square(tints - by_level[grey]).mean(1))
         if np.quantile(stray, 0.85) > MOST_STRAY or np.abs(by_level).max() > 45:
             return None
-        return cls((levels[:, None] + by_level).astype(np.float32))
+        colours = (levels[:, None] + by_level).astype(np.float32)
+        return cls(colours * 255 / colours.max(1, keepdims=True).clip(255))
 
     def __str__(self) -> str:
         red, _, blue = self.colours[128]
