@@ -2,15 +2,19 @@
 
 import io
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyvips
+import tifffile
 from PIL import Image, ImageCms
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from stylemend.errors import InputError
 from stylemend.images import MAX_PIXELS
@@ -96,7 +100,7 @@ def opened(path: Path) -> Iterator[pyvips.Image]:
     except pyvips.Error as error:
         cause = (error.detail.strip() or error.message).splitlines()[0]
         raise InputError(f"the image cannot be read: truncated or damaged ({cause})") from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:
         raise InputError(f"the image cannot be read: {error}") from error
 
 
@@ -110,34 +114,54 @@ def _load(file: BinaryIO) -> pyvips.Image:
         return _from_pillow(file)
     if not re.match(rb"\xff\xd8|\x89PNG|GIF8|RIFF|II[*+]\0|MM\0[*+]", start):
         raise InputError(NO_IMAGE)
+    if start[:2] in (b"II", b"MM"):
+        return _tiff(file)
+    return _from_vips(file)
+
+
+def _from_vips(file: BinaryIO, **which: int) -> pyvips.Image:
+    file.seek(0)
     source = pyvips.Source.new_from_descriptor(file.fileno())
-
-    def load(**which: int) -> pyvips.Image:
-        return pyvips.Image.new_from_source(source, "", fail_on="error", memory=True, **which)
-
-    first = load()
-    if start[:2] not in (b"II", b"MM"):
-        return first
-    # A scanner may put a thumbnail first, and the picture after it or inside it.
-    pages = [first, *(load(page=n) for n in range(1, min(first.get_n_pages(), MOST_PAGES)))]
-    pages += [load(subifd=n) for n in range(min(field(first, "n-subifds", 0), MOST_PAGES))]
-    largest = max(page.width * page.height for page in pages)
-    return next(page for page in pages if 4 * page.width * page.height > largest)
+    return pyvips.Image.new_from_source(source, "", fail_on="error", memory=True, **which)
 
 
-def _from_pillow(file: BinaryIO) -> pyvips.Image:
-    """The libvips of PyPI reads neither HEIC nor BMP, and AVIF with coarser colours."""
+def _tiff(file: BinaryIO) -> pyvips.Image:
+    """Its first picture of full size. libvips does not tell what a page or a channel is for."""
+    with tifffile.TiffFile(file, name="") as tiff:
+        pages: list[Any] = [({"page": n}, p) for n, p in enumerate(islice(tiff.pages, MOST_PAGES))]
+        if not pages:
+            raise InputError("the image cannot be read: it is truncated or damaged")
+        # A scanner may put a thumbnail first, and the picture after it or inside it.
+        pages += [({"subifd": n}, page) for n, page in enumerate(pages[0][1].pages or [])]
+    largest = max(page.size for _, page in pages)
+    pages = [(which, page) for which, page in pages if not page.is_reduced] or pages
+    which, page = next((each for each in pages if 8 * each[1].size > largest), pages[0])
+    is_raw_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.JPEG
+    if is_raw_ycbcr or page.compression in (COMPRESSION.ZSTD, COMPRESSION.LZMA):
+        image = _from_pillow(file, which.get("page", 0))
+    else:
+        image = _from_vips(file, **which).copy()
+        if page.extrasamples[:1] == (EXTRASAMPLE.UNSPECIFIED,):  # infrared, or a saved selection
+            image = image[: image.bands - len(page.extrasamples)].copy()
+    image.set_type(pyvips.GValue.gint_type, "n-pages", len(pages))
+    image.set_type(pyvips.GValue.gdouble_type, "tiff-offset", page.offset)
+    return image
+
+
+def _from_pillow(file: BinaryIO, page: int | None = None) -> pyvips.Image:
+    """The libvips of PyPI reads no HEIC or BMP, not every TIFF, and AVIF with coarser colours."""
     import pi_heif
 
     pi_heif.register_heif_opener()
     with Image.open(file) as stored:
+        stored.seek(stored.tell() if page is None else page)
         if stored.width * stored.height > MAX_PIXELS:
             raise InputError(TOO_LARGE)
         mode = "L" if Image.getmodebase(stored.mode) == "L" else "RGB"
         values = np.asarray(stored.convert(mode + "A" * stored.has_transparency_data))
         image = pyvips.Image.new_from_array(values, interpretation="b-w" if mode == "L" else "srgb")
         across, down = stored.info.get("dpi", (0, 0))
-        image = image.copy(xres=across / 25.4, yres=down / 25.4)
+        image = image.copy(xres=float(across) / 25.4, yres=float(down) / 25.4)
         blobs = {"icc_profile": "icc-profile-data", "exif": "exif-data", "xmp": "xmp-data"}
         for theirs, ours in blobs.items():
             if stored.info.get(theirs):

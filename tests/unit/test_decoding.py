@@ -7,7 +7,7 @@ import tifffile
 from helpers import DATA, portrait, swapped_profile
 from PIL import Image, PngImagePlugin
 
-from stylemend.decoding import read_photo
+from stylemend.decoding import decode, read_photo
 from stylemend.errors import InputError
 from stylemend.images import encode, to_bytes
 
@@ -22,6 +22,8 @@ GREY = RGB.convert("L")
         ("grey-alpha.png", GREY.convert("LA"), {}, GREY),
         ("16-bit.png", Image.fromarray(np.asarray(GREY) * np.uint16(257)), {}, GREY),
         ("16-bit.tiff", Image.fromarray(np.asarray(GREY) * np.uint16(257)), {}, GREY),
+        ("ycbcr.tif", RGB.convert("YCbCr"), {"compression": "tiff_lzw"}, RGB.convert("YCbCr")),
+        ("lzma.tif", RGB, {"compression": "lzma"}, RGB),
         ("a.bmp", RGB, {}, RGB),
         ("a.gif", RGB.quantize(), {}, RGB.quantize()),
         ("float.tiff", Image.fromarray(np.asarray(GREY) / np.float32(255)), {}, GREY),
@@ -113,6 +115,15 @@ def test_a_scanners_tiff_is_read_as_a_viewer_shows_it(tmp_path, pages, expected)
         for values, options in pages:
             file.write(values, **options)
     assert np.array_equal(read_photo(tmp_path / "a.tif"), expected.convert("RGB"))
+
+
+def test_an_infrared_channel_is_not_transparency_and_a_thumbnail_is_no_page(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(DEEP[::4, ::4], subfiletype=1)
+        file.write(np.dstack([DEEP, DEEP_GREY]), photometric="rgb", extrasamples=["unspecified"])
+    picture = decode(tmp_path / "a.tif")
+    assert picture.alpha is None and picture.header.get_n_pages() == 1
+    assert np.array_equal(picture.colours, DEEP)
 
 
 def test_a_tiff_of_signed_numbers_is_refused_as_such(tmp_path):

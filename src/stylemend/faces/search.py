@@ -13,7 +13,7 @@ from stylemend.faces.detect import Dlib
 from stylemend.logs import tracked
 
 FULL_ZOOM = 3.5  # brings a face of 20 px to the detector's smallest
-QUICK_PIXELS, TURNED_PIXELS = 1e6, 40e6  # of the copies that are searched in all four turns
+QUICK_PIXELS, TURNED_PIXELS = 1e6, 200e6  # of the copies that are searched in all four turns
 TILE, OVERLAP = 2800, 280  # in zoomed pixels. A larger face shows at the zoom before
 # A hit is straightened and scored again. Real faces gain by that, and chance patterns lose.
 # Of 40 such patterns in scikit-image's pictures and six portraits, the best then scored -0.26.

@@ -57,22 +57,24 @@ class Album:
 
     def write_page(self, failures: Sequence[Any]) -> None:
         """It shows everything in the folder, from earlier runs too."""
+        if plan := self.store.peek(PLAN):  # it is out of date, and holds copies of the photos
+            delete(plan)
         values = {"entries": list(self._results()), "folder": self.folder, "failures": failures}
         self._write(PAGE, render_page(self.folder, "photos/photos.html", **values))
 
     def write_plan(self, plans: Sequence[Any]) -> None:
         self._write(PLAN, render_page(self.folder, "photos/plan.html", plans=plans))
 
-    def found_mask(self, name: str, original: str) -> File | None:
-        """The scratches that were found for the result `name`. The user may have edited them."""
-        entry = self.store.peek(_mask_name(name))
-        file = entry and entry.info["original"] == original and entry.files()[0]
-        return file if file and file.path.exists() else None
+    def found_mask(self, original: str) -> File | None:
+        """The scratches that were found in the photo of that hash. They may have been edited."""
+        entry = self.store.peek(f"mask-{original[:16]}")
+        return entry.files()[0] if entry and entry.files()[0].path.exists() else None
 
     def keep_mask(self, name: str, original: str, png: bytes) -> Path:
         """It has an entry of its own, so that it outlives any result."""
-        made = Made({beside(_mask_name(name)): png}, {"original": original})
-        return self.store.put(_mask_name(name), Recipe({}), made).files()[0].path
+        names = _numbered(f"masks/{name.removesuffix('.png')}.png")
+        made = Made({beside(next(n for n in names if not (self.folder / n).exists())): png})
+        return self.store.put(f"mask-{original[:16]}", Recipe({}), made).files()[0].path
 
     def _write(self, usual: str, page: bytes) -> None:
         name = next(each for each in _numbered(usual) if self._is_free_for(usual, each))
@@ -101,10 +103,6 @@ class Album:
         page, place = self.folder / PAGE, self.store.folder / PAGE
         if page.is_file() and not place.exists() and f'"{RECORDS}/'.encode() in page.read_bytes():
             write_record(Entry(place, "", {beside(PAGE): file_digest(page)}, {}), dated_like=page)
-
-
-def _mask_name(result: str) -> str:
-    return f"masks/{result.removesuffix('.png')}.png"
 
 
 def _numbered(name: str) -> Iterator[str]:

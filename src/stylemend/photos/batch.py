@@ -32,7 +32,9 @@ from stylemend.store.entries import Made, Recipe
 from stylemend.store.listing import UNREAD_SUFFIXES
 from stylemend.weights.register import GAUGE, MEND_NETWORK
 
-IF_UNCHANGED = "If it is small, try --scale 2. If it is damaged, give --face-resolution or --noise."
+IF_UNCHANGED = (
+    "If it is small, try --scale 2. For grain give --noise, and for a soft face --face-resolution."
+)
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ class Batch:
         if mask or self.options.mask:
             log.info("  mask: %s", mask or f"none in {self.options.mask} is named like it")
         name = self.album.name_for(output_name(name, self.options.format), original)
-        found = self.album.found_mask(name, original) if self.options.scratches else None
+        found = self.album.found_mask(original) if self.options.scratches else None
         edited = file_digest(found.path) if found and not found.is_intact() else None
         settings = self.settings | {"mask": mask and file_digest(mask), "edited": edited}
         recipe = Recipe(settings | {"photo": original}, code_of(__name__))
@@ -155,9 +157,9 @@ class Batch:
     def _with_scratches(
         self, photo: Photograph, quads: list[np.ndarray], name: str, original: str
     ) -> Photograph:
-        if found := self.album.found_mask(name, original):
-            path, marked = found.path, read_mask(found.path, photo.stored)
-        elif (marked := find_scratches(photo.pixels, quads, self.networks.gauge)).any():
+        if found := self.album.found_mask(original):
+            path, marked = found.path, read_mask(found.path, photo.stored, may_be_empty=True)
+        elif (marked := find_scratches(photo, quads, self.networks.gauge)).any():
             path = self.album.keep_mask(name, original, encode(marked * np.uint8(255)))
         else:
             log.info("  No scratches were found.")
@@ -176,11 +178,13 @@ class Batch:
 
         after = restore_photograph(seen, self.networks, advance)
         before = photo.stored.in_srgb() if photo.damaged.any() else photo.pixels
-        files = previews.before_and_after(before, after, [face.quad for face in seen.faces])
+        quads = [face.quad for face in seen.faces]
+        files = previews.before_and_after(before, after, photo.stored.alpha, quads)
         return files | {beside(name): encode_result(name, after, photo, metadata)}
 
     def _plan(self, photo: Path, seen: Survey) -> Outcome:
-        picture = previews.numbered(seen.of_picture.photo.pixels, [f.quad for f in seen.faces])
+        read, quads = seen.of_picture.photo, [face.quad for face in seen.faces]
+        picture = previews.numbered(read.pixels, read.stored.alpha, quads)
         plan = {"photo": photo, "picture": base64.b64encode(picture).decode(), **_findings(seen)}
         self.plans.append(plan)
         return _outcome(photo, None, plan)

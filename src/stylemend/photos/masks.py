@@ -72,11 +72,13 @@ def _the_one(found: Sequence[Path]) -> Path | None:
     return found[0] if found else None
 
 
-def read_mask(path: Path, photo: Picture) -> np.ndarray:
+def read_mask(path: Path, photo: Picture, may_be_empty: bool = False) -> np.ndarray:
     try:
-        return _marked(path, photo)
+        if not (marked := _marked(path, photo)).any() and not may_be_empty:
+            raise InputError(f"it marks nothing. {ADVICE}")
     except InputError as error:
         raise InputError(f"its mask {path}: {error}") from None
+    return marked
 
 
 def _marked(path: Path, photo: Picture) -> np.ndarray:
@@ -85,7 +87,10 @@ def _marked(path: Path, photo: Picture) -> np.ndarray:
     if mask.colours.shape[:2] != size:  # it may fit the photo's stored pixels
         mask = decode(path, unless_tagged=photo.orientation)
     if (found := mask.colours.shape[:2]) != size:
-        raise InputError(f"it is {found[1]}x{found[0]} px, and the photo {size[1]}x{size[0]}")
+        raise InputError(
+            f"it is {found[1]}x{found[0]} px, and the photo {size[1]}x{size[0]}. "
+            "If it is no mask, rename it"
+        )
     level, alpha = mask.in_srgb().max(2), _opacity(mask)
     if _is_copy(level, alpha, photo):
         marked = alpha < 0.9 * _opacity(photo)
@@ -97,13 +102,11 @@ def _marked(path: Path, photo: Picture) -> np.ndarray:
     elif alpha.min() == 0:
         marked = alpha > 0
     elif (np.abs(level / max(1, level.max()) - 0.5) < 0.35).mean() > 0.4:
-        raise InputError(f"it looks like a photograph. {ADVICE}")
+        raise InputError(f"it looks like a photograph. If it is one, rename it. {ADVICE}")
     else:
         marked = level > level.max() / 2
     if marked.mean() > 0.6:
         raise InputError(f"it marks most of the photo. {ADVICE}")
-    if not marked.any():
-        raise InputError(f"it marks nothing. {ADVICE}")
     return marked
 
 

@@ -33,9 +33,9 @@ def name_photos(given: Iterable[str | Path], folder: Path, masks: Masks) -> dict
             elif not any(map(photo.resolve().is_relative_to, inside)):
                 found.setdefault(photo.resolve(), (photo, str(photo.relative_to(path))))
     for path in [path for path, (photo, _) in found.items() if masks.is_mask(photo)]:
-        log.info("%s is taken for a mask, because of its name.", found.pop(path)[0])
+        log.info("%s is taken for a mask. If it is a photo, rename it.", found.pop(path)[0])
     if not found:
-        raise InputError("No images were found, apart from any that stylemend made.")
+        raise InputError("No images were found, apart from masks and any that stylemend made.")
     uses = Counter(output_name(name, None).casefold() for _, name in found.values())
     common = os.path.commonpath([path.parent for path in found])
     return {

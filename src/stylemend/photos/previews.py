@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from stylemend.decoding import in_8_bits
 from stylemend.faces.align import quad_side
 from stylemend.faces.measure import window
 from stylemend.images import encode
@@ -14,19 +15,20 @@ YELLOW = (255, 220, 0)
 
 
 def before_and_after(
-    before: np.ndarray, after: np.ndarray, quads: Sequence[np.ndarray]
+    before: np.ndarray, after: np.ndarray, alpha: np.ndarray | None, quads: Sequence[np.ndarray]
 ) -> dict[str, bytes]:
     """Of the whole photo as number 0, and of each face."""
     files = {}
     for when, pixels in {"before": before, "after": after}.items():
+        pixels = _on_white(pixels, alpha)
         faces = (window(pixels, quad * len(pixels) / len(before), 0.5) for quad in quads)
         for number, picture in enumerate([pixels, *faces]):
             files[f"{number}-{when}.jpg"] = _jpeg(_at_most(picture, SIDE), 95)
     return files
 
 
-def numbered(pixels: np.ndarray, quads: Sequence[np.ndarray]) -> bytes:
-    picture = _at_most(pixels, NUMBERED_SIDE)
+def numbered(pixels: np.ndarray, alpha: np.ndarray | None, quads: Sequence[np.ndarray]) -> bytes:
+    picture = _at_most(_on_white(pixels, alpha), NUMBERED_SIDE)
     zoom = len(picture) / len(pixels)
     for number, quad in enumerate(quads, 1):
         (x, y), radius = (zoom * quad.mean(0)).astype(int).tolist(), 0.4 * zoom * quad_side(quad)
@@ -37,6 +39,14 @@ def numbered(pixels: np.ndarray, quads: Sequence[np.ndarray]) -> bytes:
         )
         cv2.putText(picture, str(number), (left + 2, top + 15), 0, 0.55, (0, 0, 0), 1, cv2.LINE_AA)
     return _jpeg(picture, 80)
+
+
+def _on_white(pixels: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
+    """What was erased stays hidden."""
+    if alpha is None:
+        return pixels
+    opacity = cv2.resize(in_8_bits(alpha), pixels.shape[1::-1])
+    return ~cv2.multiply(~pixels, np.dstack([opacity] * 3), scale=1 / 255)
 
 
 def _at_most(pixels: np.ndarray, side: int) -> np.ndarray:

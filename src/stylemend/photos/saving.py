@@ -21,6 +21,7 @@ OPTIONS = {
     "jpeg": {"Q": 92, "optimize_coding": True, "background": 255},
     "webp": {"lossless": True, "exact": True, "effort": 2},
 }
+PERCEPTUAL, OUTPUT = ImageCms.Intent.PERCEPTUAL, ImageCms.Direction.OUTPUT
 PNG_HEADER = 33  # bytes
 LONGEST_SIDES = {"jpeg": 65_500, "webp": 16_383}
 
@@ -47,6 +48,9 @@ def encode_result(name: str, after: np.ndarray, photo: Photograph, metadata: Met
     mode = "L" if is_grey else "RGB"
     # A JPEG is for sharing, and so in sRGB.
     keeps_colours = mode == stored.mode and kind != "jpeg" and (kind, mode) != ("webp", "L")
+    # A scanner's profile may say only how to read its colours, and not how to write them.
+    if stored.profile and not stored.profile.profile.is_intent_supported(PERCEPTUAL, OUTPUT):
+        keeps_colours = False
     profile = stored.profile if keeps_colours else None
     image = _converted(after, mode, profile)
     depth = stored.colours.dtype if kind in ("png", "tiff") else np.dtype(np.uint8)

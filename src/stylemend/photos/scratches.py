@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import torch
 
+from stylemend.decoding import in_8_bits
 from stylemend.faces.align import TYPICAL_LANDMARKS, quad_side
 from stylemend.mender.gauge import Gauge
 from stylemend.photos.boxes import Box, resized
+from stylemend.photos.files import Photograph
 from stylemend.tensors import to_batch
 
 # The gauge knows cracks of up to 4 px, so a large scan is searched at these areas.
@@ -17,28 +19,31 @@ LIKELY, CERTAIN = 0.3, 0.75  # a mark is all that is likely around a certain pix
 LONG, WORTH_SAYING = 0.12, 0.008  # shares of the shorter side, and of the area
 
 
-def find_scratches(pixels: np.ndarray, quads: Sequence[np.ndarray], gauge: Gauge) -> np.ndarray:
+def find_scratches(photo: Photograph, quads: Sequence[np.ndarray], gauge: Gauge) -> np.ndarray:
     """True on each crack and speck."""
-    height, width = pixels.shape[:2]
+    height, width = photo.damaged.shape
     areas = {min(area, height * width) for area in (COARSE_PIXELS, FINE_PIXELS)}
     found = np.zeros((height, width), bool)
     for area in areas:
-        marks, _ = _marks(pixels, quads, area, gauge)
+        marks, _ = _marks(photo, quads, area, gauge)
         found |= cv2.resize(marks.astype(np.uint8) * 255, (width, height)) > 100
     return found
 
 
-def looks_cracked(pixels: np.ndarray, quads: Sequence[np.ndarray], gauge: Gauge) -> bool:
-    return bool(_marks(pixels, quads, COARSE_PIXELS, gauge)[1].mean() > WORTH_SAYING)
+def looks_cracked(photo: Photograph, quads: Sequence[np.ndarray], gauge: Gauge) -> bool:
+    return bool(_marks(photo, quads, COARSE_PIXELS, gauge)[1].mean() > WORTH_SAYING)
 
 
 def _marks(
-    pixels: np.ndarray, quads: Sequence[np.ndarray], area: float, gauge: Gauge
+    photo: Photograph, quads: Sequence[np.ndarray], area: float, gauge: Gauge
 ) -> tuple[np.ndarray, np.ndarray]:
     """In a copy of at most that area: all marks, and the long ones."""
+    pixels, alpha = photo.pixels, photo.stored.alpha
     zoom = min(1, (3 * area / pixels.size) ** 0.5)
     width, height = (max(1, round(zoom * side)) for side in Box.of(pixels).size)
     chances = _chances(resized(pixels, (width, height)), gauge)
+    if alpha is not None:  # the edge of a cut-out is no crack
+        chances *= cv2.erode(resized(in_8_bits(alpha), (width, height)), np.ones((9, 9))) > 250
     likely = (chances > LIKELY).astype(np.uint8)
     count, labels, shapes, _ = cv2.connectedComponentsWithStats(likely)
     is_mark = np.bincount(labels[chances > CERTAIN], minlength=count) > 0

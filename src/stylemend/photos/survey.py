@@ -108,6 +108,6 @@ def survey(
     if not options.fade and fading.is_visible:
         notes.append("It looks faded. Try --fade.")
     is_marked = options.scratches or photo.damaged.any()
-    if not is_marked and looks_cracked(photo.pixels, quads, gauge):
+    if not is_marked and looks_cracked(photo, quads, gauge):
         notes.append("It looks cracked. Try --scratches.")
     return Survey(of_picture, tiles, of_faces, faces, fading if options.fade else None, notes)

@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 
 SAMPLE_SIDE = 256
-# In grey levels: how far a monochrome print's colours stray from its tone, stains aside.
-MOST_STRAY = 4.0
+# In grey levels: how far a monochrome print's colours stray from its tone. Skin before a plain
+# wall strays only a little more, and a stained print loses nothing by being taken for colour.
+MOST_STRAY, MOST_TINT = 8, 55
 TAIL = 0.005  # the share of the pixels at each end that are taken for black, and for white
-FADED_BLACK, FADED_WHITE, CAST = 35, 190, 22  # in grey levels
+FADED_BLACK, FADED_WHITE, CAST = 42, 190, 22  # in grey levels
 BLACK, WHITE, MOST_GAIN = 6, 230, 2.0  # to which they are brought back
 
 
@@ -40,8 +41,8 @@ class Tone:
         by_level = (
             np.vander(levels.clip(int(grey.min()) - 24, int(grey.max()) + 24) / 255, 4) @ curve
         )
-        stray = np.sqrt(np.square(tints - by_level[grey]).mean(1))
-        if np.quantile(stray, 0.85) > MOST_STRAY or np.abs(by_level).max() > 45:
+        stray = np.abs(tints - by_level[grey]).max(1)
+        if np.quantile(stray, 0.97) > MOST_STRAY or np.abs(by_level[grey]).max() > MOST_TINT:
             return None
         colours = (levels[:, None] + by_level).astype(np.float32)
         return cls(colours * 255 / colours.max(1, keepdims=True).clip(255))

@@ -190,3 +190,5 @@ def test_a_dry_run_shows_faces_damage_and_time_and_restores_nothing(tmp_path, ca
     assert re.search(r"(?s)face 2: .*1 to restore, .*would take about [1-9]", caplog.text)
     (page,) = (path for path in (tmp_path / "out").iterdir() if path.is_file())
     assert page.read_text().count("<li>") == 2 and "<b>" not in page.read_text()
+    stylemend.restore_photos(tmp_path / "absent.png", tmp_path / "out")
+    assert not page.exists()

@@ -36,6 +36,7 @@ def test_an_edited_mask_is_used_and_kept(restore, tmp_path):
     Image.fromarray(crack & (np.arange(256) < 100)).save(file)
     edited, result = file.read_bytes(), restore(damaged, scratches=True, **QUICK)
     assert result[:, :100][crack[:, :100]].mean() < 200 < result[:, 110:][crack[:, 110:]].mean()
+    assert np.array_equal(restore(damaged, scratches=True, format="tiff", **QUICK), result)
     restore(damaged, **QUICK)
     assert file.read_bytes() == edited
 
@@ -61,12 +62,14 @@ def test_a_colour_photo_has_no_tone_and_is_not_faded():
 @pytest.mark.parametrize(
     ("name", "tone"),
     [
-        ("cracked_b", "sepia"),
-        ("cracked_d", "sepia"),
-        ("group_29", "black-and-white"),
-        ("dull", "None"),
-        ("green_cast", "None"),
+        ("damaged/prints/cracked_b.png", "sepia"),
+        ("damaged/prints/cracked_d.png", "sepia"),
+        ("damaged/prints/group_29.png", "black-and-white"),
+        ("damaged/prints/dull.png", "None"),
+        ("damaged/prints/green_cast.png", "None"),
+        ("wild/studio_man_1.jpg", "None"),
+        ("london/043_03.jpg", "None"),
     ],
 )
 def test_the_tone_of_real_prints(outside_data, name, tone):
-    assert str(Tone.of(read_photo(outside_data / f"photos/damaged/prints/{name}.png"))) == tone
+    assert str(Tone.of(read_photo(outside_data / "photos" / name))) == tone

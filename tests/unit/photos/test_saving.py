@@ -125,6 +125,24 @@ def test_a_caption_is_found_wherever_programs_put_it(tmp_path, name, options):
         assert result.getexif()[Tag.ImageDescription].encode("latin-1").decode() == CAPTION
 
 
+def test_the_date_taken_stays_text(tmp_path):
+    (tags := Image.Exif())[IFD.Exif] = {Tag.DateTimeOriginal: DATE, Tag.BodySerialNumber: "7"}
+    FACE.save(tmp_path / "a.jpg", exif=tags)
+    details = Image.open(saved(tmp_path / "a.jpg")).getexif().get_ifd(IFD.Exif)
+    assert details[Tag.DateTimeOriginal] == DATE and Tag.BodySerialNumber not in details
+
+
+def test_the_words_of_a_page_behind_a_thumbnail_survive(tmp_path):
+    iptc = b"\x1c\2\x19\0\4Oslo\x1c\2\x19\0\4boat\x1c\2P\0\4NASA\x1c\x027\0\x0819620501"
+    with tifffile.TiffWriter(tmp_path / "a.tif", byteorder=">") as file:
+        file.write(portrait(16), subfiletype=1)
+        file.write(portrait(), datetime=DATE, extratags=[(33723, "B", len(iptc), iptc)])
+    with Image.open(saved(tmp_path / "a.tif")) as result:
+        assert result.getexif()[Tag.DateTime] == DATE
+        words = list(ElementTree.fromstring(result.info["xmp"]).itertext())
+    assert words == ["Oslo", "boat", "NASA", "1962-05-01"]
+
+
 def test_a_phones_heic_keeps_its_date(tmp_path):
     result = Image.open(saved(Path(shutil.copy(DATA / "portrait.heic", tmp_path))))
     assert result.size == (80, 96) and result.getexif()[Tag.DateTime] == "2021:05:01 10:00:00"
