@@ -19,7 +19,7 @@ from stylemend.photos.damage import Damage
 from stylemend.photos.files import Photograph
 from stylemend.photos.options import Options
 from stylemend.photos.tone import Tone, brightness
-from stylemend.restoration.mend import mended
+from stylemend.restoration.mend import TRUST, mended
 from stylemend.tensors import Draws, to_batch, to_images
 
 TILE = 640  # of the network's pixels a side, without the margins
@@ -74,14 +74,12 @@ class Mending:
         chain = self._chain(small, large)
         damage = clues.Damage(chain, seen, collate([{}], device), large[::-1])
         drawn = to_batch([guide.drawn(box, large)], device) if guide else None
-        result = mended(network, damage, drawn, Draws([self.options.seed], device))
-        if small != large and strength != 0.5:
-            # Detail that is finer than the shrunk copy's is a guess. The prior's is the boldest.
+        trust = float(np.interp(strength, (0, 0.5, 1), (0, TRUST, 1)))
+        result = mended(network, damage, drawn, Draws([self.options.seed], device), trust)
+        if small != large and strength < 0.5:
+            # Detail that is finer than the shrunk copy's is a guess.
             proved = Composition((Rescale(small[::-1]), Rescale(large[::-1])))
-            if strength < 0.5:
-                result = result.lerp(proved.expected(result, {}), 1 - 2 * strength)
-            elif drawn is not None:
-                result = result.lerp(drawn + proved.expected(result - drawn, {}), 2 * strength - 1)
+            result = result.lerp(proved.expected(result, {}), 1 - 2 * strength)
 
         (picture,) = to_images(result)
         if self.tone and chain.stages:

@@ -48,7 +48,7 @@ def restore_photograph(
             area = canvas[tile.scaled(scale).slices]
             share = 1 if options.aligned else head_share(tile, scale, face.quad, quads)
             area[:] = (area + share * (restored - area.astype(np.float32))).round()
-            advance(_work_on(tile, mending))
+            advance(_work_on(tile, mending) * (1 + face.is_guided))
     return survey.fading.undone(canvas) if survey.fading else canvas
 
 
@@ -72,7 +72,7 @@ def head_share(tile: Box, scale: int, own: np.ndarray, quads: Sequence[np.ndarra
 def work(survey: Survey, networks: Networks) -> float:
     total = sum(_work_on(tile, survey.of_picture) for tile in survey.tiles)
     for face in survey.faces:
-        total += sum(_work_on(tile, survey.of_faces) for tile in face.tiles)
+        total += sum(_work_on(tile, survey.of_faces) for tile in face.tiles) * (1 + face.is_guided)
         total += face.is_guided * networks.options.steps * _work_of_a_step(face, networks)
     return total
 

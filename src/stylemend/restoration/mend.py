@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stylemend.degradations.base import Collated
-from stylemend.degradations.evidence import Evidence
+from stylemend.degradations.evidence import Evidence, local_mean
 from stylemend.mender.clues import Damage
 from stylemend.mender.file import load_network
 from stylemend.mender.network import Network
@@ -23,19 +23,33 @@ from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws
 from stylemend.weights.register import MEND_NETWORK
 
+# A fit is sharp but partly wrong, and the network alone is soft but seldom wrong. On FFHQ's 00000
+# to 00006, this much of the guided result with the rest unguided scores better than either.
+TRUST = 0.6
 
-def mended(network: Network, damage: Damage, guide: Tensor | None, draws: Draws) -> Tensor:
+
+def mended(
+    network: Network, damage: Damage, guide: Tensor | None, draws: Draws, trust: float = TRUST
+) -> Tensor:
     """One picture (1, 3, H, W), of any size and shape."""
     # The network has learnt to make up a few octaves at most, so more are added one at a time.
     if smaller := damage.at_half_size():
         guide = None if guide is None else F.avg_pool2d(guide, 2)
-        damage, guide = damage.of_shrinking_to(mended(network, smaller, guide, draws)), None
+        damage, guide = damage.of_shrinking_to(mended(network, smaller, guide, draws, trust)), None
+    result = _in_two_rounds(network, damage, None, draws)
+    if guide is not None:
+        in_holes = (1 - 10 * local_mean(damage.coverage, None, 2)).relu()
+        guided = _in_two_rounds(network, damage, guide, draws)
+        result = result.lerp(guided, trust + (1 - trust) * in_holes)
+    # Where pixels are merely missing, the others are kept exactly.
+    return result if damage.rest.stages else damage.seen.fuse(result)
+
+
+def _in_two_rounds(network: Network, damage: Damage, guide: Tensor | None, draws: Draws) -> Tensor:
     # Correct a guess by what the target proves, and let the network supply the rest.
     guess = in_tiles(network, damage.clues(guide, "nothing" if guide is None else "prior", draws))
     # The result is a better guess, which leaves the filter less to get wrong.
-    guess = in_tiles(network, damage.clues(guess, "network", draws))
-    # Where pixels are merely missing, the others are kept exactly.
-    return guess if damage.rest.stages else damage.seen.fuse(guess)
+    return in_tiles(network, damage.clues(guess, "network", draws))
 
 
 def restore(problem: Problem, steps: int = Mend.steps, network: Path | None = None) -> Tensor:
