@@ -44,8 +44,8 @@ def close(jobs, failed=None):
     if "estimate" in ran:
         lines += Path(rules.estimate.log.table).read_text().splitlines()
     if "train_mend" in ran:
-        use = "The gauge is" if CONFIG.train.gauge else "To use this network, set mend.network to"
-        lines.append(f"{use} {TrainMend(STUDY).network_file}")
+        hint = "The gauge is" if CONFIG.train.gauge else "To use this network, set mend.network to"
+        lines.append(f"{hint} {TrainMend(STUDY).network_file}")
     if "gather_metrics" in ran or "write_report" in ran:
         lines += closing.main_scores(STUDY, SHARDS)
     if CONFIG.self_check and any(job.rule.name == "gather_metrics" for job in workflow.dag.jobs):
