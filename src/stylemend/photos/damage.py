@@ -56,7 +56,7 @@ class Damage:
         words = []
         if self.blur > WORKING_BLUR:
             words.append(f"blurred over about {2 * self.blur:.0f} px")
-        if self.noise:
+        if self.noise > VISIBLE_NOISE:
             amount = "slightly" if self.noise < 8 else "clearly" if self.noise < 16 else "very"
             words.append(f"{amount} grainy (noise of {self.noise:.0f} grey levels)")
         if self.jpeg:
@@ -125,8 +125,8 @@ def _with_noise(blur: float, photo: Photograph, gauge: Gauge, options: Options) 
     # Noise is everywhere, and pores or cloth only in places, so the quietest patches decide.
     noise, least = min(noises.quantile(0.5), 1.5 * noises.quantile(0.1)), noises.quantile(0.1, 2)
     noise, least = (max(0, each**2 - rounding) ** 0.5 for each in (noise, least))
-    # Undoing a blur magnifies even noise that does not show.
-    matters = least > VISIBLE_NOISE or reduction > 1
+    # Sharpening and enlarging magnify even noise that does not show.
+    matters = least > VISIBLE_NOISE or reduction > 1 or options.scale > 1
     return Damage(blur, round(float(noise), 1) * bool(matters), jpeg)
 
 

@@ -45,6 +45,10 @@ def test_enlarged_grain_is_noise_too(read):
     assert found.reduction > 1 and found.noise > 8
 
 
+def test_faint_grain_counts_only_where_it_would_be_enlarged(read):
+    assert read(noisy(HEAD, 3)).noise == 0 < read(noisy(HEAD, 3), scale=2).noise
+
+
 @pytest.mark.parametrize("side", [32, 48, 64, 128])
 def test_a_clean_small_face_is_not_taken_for_noisy(read, side):
     assert str(read(portrait(side))) == "sharp and clean"
