@@ -1,4 +1,5 @@
 import shutil
+import struct
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -70,6 +71,24 @@ def test_pixels_that_are_left_alone_come_back_exactly(tmp_path, kind, bands, dep
     then, now = decode(tmp_path / "a.tif"), decode(saved(tmp_path / "a.tif", kind=kind))
     assert np.array_equal(now.colours if bands % 2 else np.dstack([now.colours, now.alpha]), values)
     assert np.array_equal(now.in_srgb(), then.in_srgb())
+
+
+def input_only_profile():
+    """A scanner's, whose one table leads from the device's colours to Lab, and not back."""
+    corners = bytes(v for r, g, b in np.ndindex(2, 2, 2) for v in (85 * (r + g + b), 128, 128))
+    straight, matrix = (
+        bytes(range(256)) * 3,
+        struct.pack(">9i", *65536 * np.eye(3, dtype=int).ravel()),
+    )
+    table = b"mft1" + bytes([0, 0, 0, 0, 3, 3, 2, 0]) + matrix + straight + corners + straight
+    header = struct.pack(">I4x", 144 + len(table)) + b"\2\x10\0\0scnrRGB Lab " + bytes(12) + b"acsp"
+    return header.ljust(128, b"\0") + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+
+
+def test_a_photo_whose_profile_cannot_be_written_is_saved_in_srgb(tmp_path):
+    FACE.save(path := tmp_path / "a.tif", icc_profile=input_only_profile())
+    assert not np.array_equal(read_photo(path), FACE)
+    assert np.array_equal(Image.open(saved(path)), read_photo(path))
 
 
 CAPTION, DATE = "Großmutter, 写真 <b>", "1962:05:01 10:00:00"
