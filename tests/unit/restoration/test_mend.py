@@ -9,9 +9,11 @@ from stylemend.degradations.base import collate
 from stylemend.degradations.blur import GaussianBlur
 from stylemend.errors import InputError
 from stylemend.mender.clues import Damage
+from stylemend.mender.file import load_network
 from stylemend.restoration import mend, trial
 from stylemend.restoration.methods import Mend
 from stylemend.tensors import Draws, seeded_globals, to_batch
+from stylemend.weights.register import MEND_NETWORK
 
 FACE = to_batch([portrait(128)])
 GREY = torch.full((1, 3, 16, 24), 0.5)
@@ -53,7 +55,16 @@ def test_the_prior_is_fitted_only_where_it_is_needed_and_then_fills_the_hole(tin
         assert torch.equal(alone, guided) != is_guided
     hole = make_problem("box", tiny).mask == 0
     fitted = mend._fit(make_problem("box", tiny), 3).clamp(0, 1)
-    assert psnr(guided * hole, fitted * hole) > psnr(alone * hole, fitted * hole)
+    # The random prior's fit is nonsense, which the network relights to suit the hole's edge.
+    guided, alone, fitted = (hole * (x - x.mean(1, keepdim=True)) for x in (guided, alone, fitted))
+    assert psnr(guided, fitted) > psnr(alone, fitted) + 1
+
+
+def test_a_good_guide_fills_a_hole_with_its_own_detail(weights):
+    damage = damage_of(stylemend.degrade(FACE, "box"))
+    network, hole = load_network(MEND_NETWORK), 1 - damage.seen.known
+    alone, guided = (mend.mended(network, damage, guide, Draws([0])) for guide in (None, FACE))
+    assert psnr(guided * hole, FACE * hole) > psnr(alone * hole, FACE * hole) + 6
 
 
 def test_a_large_picture_with_little_detail_is_solved_smaller_and_gains_by_it(monkeypatch):
