@@ -100,7 +100,7 @@ def of_picture(photo: Photograph, faces: Damage | None, gauge: Gauge, options: O
         least = VISIBLE_BLUR if faces else max(1.5 * VISIBLE_BLUR, max(whole.size) / 1500)
         own = own if own > least else min(own, WORKING_BLUR)
         blur = own if own < 0.6 * blur else blur
-    return _with_noise(blur, photo, gauge, options)
+    return faces if faces and blur == faces.blur else _with_noise(blur, photo, gauge, options)
 
 
 def _blur(photo: Photograph, box: Box, first_side: int, quantile: float, gauge: Gauge) -> float:

@@ -2,10 +2,11 @@
 
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import cast
 
 import torch
 
-from stylemend.faces.detect import Dlib
+from stylemend.faces.detect import Dlib, load_detector
 from stylemend.mender.file import load, load_network
 from stylemend.mender.gauge import Gauge
 from stylemend.mender.network import Network
@@ -28,7 +29,7 @@ class Networks:
     @cached_property
     def detector(self) -> Dlib:
         register.fetch("landmarks", self.folder)
-        return _dlib(self.folder)
+        return cast(Dlib, load_detector("dlib", self.folder))
 
     @cached_property
     def gauge(self) -> Gauge:
@@ -54,6 +55,3 @@ class Networks:
         fetch_prior(self.prior, resolution, self.folder)
         dtype = choose_dtype("auto", self.device)
         return Models(self.prior, resolution, self.folder, self.device, dtype)
-
-
-_dlib = lru_cache(1)(Dlib)
