@@ -5,6 +5,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
+SMALL = 128  # pixels a side. Up to here, a product with the DCT's basis is quicker than an FFT
+
 
 @cache  # also keeps copies to the device out of the optimisation loop
 @torch.inference_mode(False)  # what is kept may later be needed for a gradient
@@ -16,10 +18,17 @@ def constant(rows: tuple[tuple[float, ...], ...], device: torch.device) -> Tenso
 @torch.inference_mode(False)
 def dct_matrix(device: torch.device) -> Tensor:
     """The orthonormal 2-D DCT of a flattened 8x8 block, (64, 64)."""
-    k = torch.arange(8, dtype=torch.float64)
-    basis = torch.cos(k[:, None] * (2 * k + 1) * torch.pi / 16) / 2
-    basis[0] /= 2**0.5
+    basis = _basis(8, torch.float64, torch.device("cpu"))
     return torch.kron(basis, basis).float().to(device)
+
+
+@cache
+@torch.inference_mode(False)
+def _basis(side: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    k = torch.arange(side, dtype=torch.float64)
+    basis = torch.cos(k[:, None] * (2 * k + 1) * torch.pi / (2 * side)) * (2 / side) ** 0.5
+    basis[0] /= 2**0.5
+    return basis.to(device, dtype)
 
 
 def mix_channels(x: Tensor, matrix: tuple[tuple[float, ...], ...]) -> Tensor:
@@ -39,6 +48,9 @@ def inverse_block_dct(coefficients: Tensor) -> Tensor:
 
 def dct(x: Tensor) -> Tensor:
     """The orthonormal DCT along the last two axes, through an FFT of each (Makhoul, 1980)."""
+    if max(x.shape[-2:]) <= SMALL:
+        down, across = (_basis(side, x.dtype, x.device) for side in x.shape[-2:])
+        return down @ x @ across.T
     for side in reversed(x.shape[-2:]):
         folded = torch.cat([x[..., ::2], x[..., 1::2].flip(-1)], -1)
         pairs = torch.fft.rfft(folded) * _turns(side, x.device)
@@ -47,6 +59,9 @@ def dct(x: Tensor) -> Tensor:
 
 
 def inverse_dct(x: Tensor) -> Tensor:
+    if max(x.shape[-2:]) <= SMALL:
+        down, across = (_basis(side, x.dtype, x.device) for side in x.shape[-2:])
+        return down.T @ x @ across
     for side in reversed(x.shape[-2:]):
         mirrored = torch.cat([torch.zeros_like(x[..., :1]), x[..., (side + 1) // 2 :].flip(-1)], -1)
         pairs = torch.complex(x[..., : side // 2 + 1], -mirrored) / _turns(side, x.device)

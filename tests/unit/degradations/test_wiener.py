@@ -14,7 +14,7 @@ from stylemend.degradations.downsampling import Resize
 from stylemend.degradations.evidence import Evidence
 from stylemend.degradations.jpeg import Jpeg
 from stylemend.degradations.noise import GaussianNoise
-from stylemend.degradations.transforms import dct, inverse_dct
+from stylemend.degradations.transforms import SMALL, dct, inverse_dct
 from stylemend.degradations.wiener import BRIGHTNESS, Wiener
 from stylemend.tensors import to_batch
 
@@ -35,7 +35,10 @@ def surveyed(picture, *stages):
     return Wiener(chain, collate([drawn], "cpu"), picture.shape[:2], torch.device("cpu")), seen
 
 
-@given(st.integers(1, 13), st.integers(1, 13))
+SIDES = st.integers(1, 13) | st.integers(SMALL - 1, SMALL + 4)
+
+
+@given(SIDES, SIDES)
 def test_the_dct_is_scipys_and_has_an_inverse(height, width):
     x = torch.randn(2, height, width, generator=torch.Generator().manual_seed(0))
     expected = torch.from_numpy(scipy.fft.dctn(x.numpy(), axes=(1, 2), norm="ortho"))
