@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from stylemend.mender.network import COARSE, THOUGHTS, Level, coarse
+from stylemend.mender.unet import COARSE, THOUGHTS, Level, coarse
 
 # Blur in pixels and noise in grey levels are read as logarithms, after adding these.
 FLOORS = (0.3, 1.0)

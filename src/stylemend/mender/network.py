@@ -1,56 +1,14 @@
-"""A small U-Net, whose every block is tuned by the facts about the damage."""
+"""The network of `mend`: a U-Net that is tuned by the facts about the damage."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from stylemend.convolution import convolve
 from stylemend.mender.clues import FACTS, Clues
+from stylemend.mender.unet import COARSE, THOUGHTS, Level, coarse
 
-THOUGHTS = 64  # the size of what the facts are turned into
 GAIN = 8  # brings the difference between two estimates to about unit size
-COARSE = 8  # pixels
-
-
-def coarse(x: Tensor) -> Tensor:
-    return F.interpolate(F.avg_pool2d(x, COARSE), scale_factor=COARSE, mode="bilinear")
-
-
-class Block(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.first, self.second = (nn.Conv2d(width, width, 3, bias=False) for _ in range(2))
-        self.tuning = nn.Linear(THOUGHTS, 2 * width)
-
-    def forward(self, x: Tensor, thoughts: Tensor) -> Tensor:
-        scale, shift = self.tuning(thoughts)[:, :, None, None].chunk(2, 1)
-        hidden = torch.addcmul(
-            shift, convolve(x, self.first.weight, frozen=True), 1 + scale
-        ).relu_()
-        return x + convolve(hidden, self.second.weight, frozen=True)
-
-
-class Level(nn.Module):
-    """Works on squares of `side` pixels as if each were one, and then at all coarser levels."""
-
-    def __init__(self, inputs: int, outputs: int, widths: Sequence[int], side: int) -> None:
-        super().__init__()
-        self.side, (width, *coarser) = side, widths
-        self.enter = nn.Linear(side**2 * inputs, width, bias=False)
-        self.before, self.after = Block(width), Block(width)
-        self.coarser = Level(width, width, coarser, side=2) if coarser else None
-        self.leave = nn.Linear(width, side**2 * outputs, bias=False)
-
-    def forward(self, x: Tensor, thoughts: Tensor) -> Tensor:
-        x = x.permute(0, 2, 3, 1).unflatten(2, (-1, self.side)).unflatten(1, (-1, self.side))
-        x = self.before(self.enter(x.transpose(2, 3).flatten(3)).permute(0, 3, 1, 2), thoughts)
-        if self.coarser:
-            x = x + self.coarser(x, thoughts)
-        x = self.leave(self.after(x, thoughts).permute(0, 2, 3, 1))
-        x = x.unflatten(3, (self.side, self.side, -1)).transpose(2, 3)
-        return x.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
 
 
 class Network(nn.Module):

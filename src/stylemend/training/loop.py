@@ -13,7 +13,8 @@ from stylemend.errors import InputError
 from stylemend.files import atomic
 from stylemend.mender.clues import Clues
 from stylemend.mender.gauge import Gauge
-from stylemend.mender.network import Network, coarse
+from stylemend.mender.network import Network
+from stylemend.mender.unet import coarse
 from stylemend.metrics.lpips import Lpips
 from stylemend.training.lessons import Lesson, Lessons
 from stylemend.training.muon import Muon
