@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save
 from stylemend.errors import InputError
 from stylemend.mender.gauge import Gauge
 from stylemend.mender.network import Network
+from stylemend.mender.unet import UNet
 
 FORMAT = 1
 KEY = "stylemend"
@@ -18,7 +19,7 @@ KEY = "stylemend"
 Kind = TypeVar("Kind", Network, Gauge)
 
 
-def encoded(network: Network | Gauge, history: list[dict[str, Any]]) -> bytes:
+def encoded(network: UNet, history: list[dict[str, Any]]) -> bytes:
     """`history` has a record of each stretch of training. Weights are kept in 16 bits."""
     about = {"format": FORMAT, "widths": network.widths, "history": history}
     about["kind"] = type(network).__name__

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from stylemend.mender.unet import COARSE, THOUGHTS, Level, coarse
+from stylemend.mender.unet import THOUGHTS, UNet, coarse
 
 # Blur in pixels and noise in grey levels are read as logarithms, after adding these.
 FLOORS = (0.3, 1.0)
@@ -24,17 +24,9 @@ class Reading(NamedTuple):
         return (self.logarithms.exp() - self.logarithms.new_tensor(FLOORS)).relu()
 
 
-class Gauge(nn.Module):
+class Gauge(UNet):
     def __init__(self, widths: Sequence[int]) -> None:
-        super().__init__()
-        self.widths, self.stride = list(widths), max(COARSE, 2 ** (len(widths) - 1))
-        self.levels = Level(7, 5, widths, side=1)
-        nn.init.zeros_(self.levels.leave.weight)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    @property
-    def device(self) -> torch.device:
-        return self.levels.leave.weight.device
+        super().__init__(7, 5, widths)
 
     def forward(self, pictures: Tensor) -> tuple[Reading, Tensor]:
         """Also gives each pixel's log-odds of being a scratch. Sides are multiples of `stride`."""

@@ -49,3 +49,20 @@ class Level(nn.Module):
         x = self.leave(self.after(x, thoughts).permute(0, 2, 3, 1))
         x = x.unflatten(3, (self.side, self.side, -1)).transpose(2, 3)
         return x.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+
+
+class UNet(nn.Module):
+    """Its `levels` take sides that are whole multiples of `stride`, and at first give zeros."""
+
+    def __init__(self, inputs: int, outputs: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.widths, self.stride = list(widths), max(COARSE, 2 ** (len(widths) - 1))
+        # How many pixels away an input can still count: each level has four 3x3 convolutions.
+        self.reach = 4 * 2 ** len(widths) + 2 * self.stride
+        self.levels = Level(inputs, outputs, widths, side=1)
+        nn.init.zeros_(self.levels.leave.weight)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @property
+    def device(self) -> torch.device:
+        return self.levels.leave.weight.device

@@ -16,8 +16,7 @@ from stylemend.training import recipe
 from stylemend.weights.register import GAUGE, MEND_NETWORK, REGISTER, locate
 
 if TYPE_CHECKING:
-    from stylemend.mender.gauge import Gauge
-    from stylemend.mender.network import Network
+    from stylemend.mender.unet import UNet
 
 FOLDER, ENTRY, FILE = "training", "network", "mend.safetensors"
 
@@ -98,7 +97,7 @@ class TrainMend(Job[Index]):
         files = {FILE: encoded(network, [*history, record]), "losses.json": str(losses).encode()}
         return Made(files, record)
 
-    def _start(self) -> tuple["Network | Gauge", list[dict[str, Any]]]:
+    def _start(self) -> tuple["UNet", list[dict[str, Any]]]:
         from stylemend.mender.file import description, load
         from stylemend.mender.gauge import Gauge
         from stylemend.mender.network import Network

@@ -12,9 +12,7 @@ from torch.utils.data import DataLoader
 from stylemend.errors import InputError
 from stylemend.files import atomic
 from stylemend.mender.clues import Clues
-from stylemend.mender.gauge import Gauge
-from stylemend.mender.network import Network
-from stylemend.mender.unet import coarse
+from stylemend.mender.unet import UNet, coarse
 from stylemend.metrics.lpips import Lpips
 from stylemend.training.lessons import Lesson, Lessons
 from stylemend.training.muon import Muon
@@ -26,9 +24,7 @@ SAVE_EVERY = 60  # seconds
 
 
 class Training:
-    def __init__(
-        self, network: Network | Gauge, lessons: Lessons, lpips: Lpips, checkpoint: Path
-    ) -> None:
+    def __init__(self, network: UNet, lessons: Lessons, lpips: Lpips, checkpoint: Path) -> None:
         self.network, self.lessons, self.lpips = network, lessons, lpips
         self.recipe, self.checkpoint = lessons.recipe, checkpoint
         self.device = network.device
