@@ -30,14 +30,15 @@ class Detector:
         """Each face once, the largest first."""
         faces: list[np.ndarray] = []
         for face in self.landmarks(photo):
-            if not any(_same_face(face, other) for other in faces):
+            if not any(are_near(face, other, 0.5) for other in faces):
                 faces.append(face)
         return sorted(faces, key=lambda face: -quad_side(face_quad(face)))
 
 
-def _same_face(a: np.ndarray, b: np.ndarray) -> bool:
+def are_near(a: np.ndarray, b: np.ndarray, eye_distances: float) -> bool:
+    """Whether two sets of landmarks lie that close, and so belong to one face."""
     eye_distance = max(np.hypot(*(face[1] - face[0])) for face in (a, b))
-    return bool(np.hypot(*(a - b).mean(0)) < eye_distance / 2)
+    return bool(np.hypot(*(a - b).mean(0)) < eye_distances * eye_distance)
 
 
 def _scaled(photo: np.ndarray, longest_side: int) -> tuple[np.ndarray, float]:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from stylemend.faces.align import face_quad, quad_side
-from stylemend.faces.detect import Dlib
+from stylemend.faces.detect import Dlib, are_near
 from stylemend.logs import tracked
 
 FULL_ZOOM = 3.5  # brings a face of 20 px to the detector's smallest
@@ -63,14 +63,9 @@ def _turns_of(faces: list[Found]) -> list[int]:
 def _distinct(found: list[Found]) -> list[Found]:
     kept = list[Found]()
     for face in sorted(found, key=lambda face: -face.score):
-        if not any(_overlap(face.landmarks, other.landmarks) for other in kept):
+        if not any(are_near(face.landmarks, other.landmarks, 1) for other in kept):
             kept.append(face)
     return kept
-
-
-def _overlap(a: np.ndarray, b: np.ndarray) -> bool:
-    eye_distance = max(np.hypot(*(face[1] - face[0])) for face in (a, b))
-    return bool(np.hypot(*(a - b).mean(0)) < eye_distance)
 
 
 def _search(grey: np.ndarray, zoom: float, turns: int, dlib: Dlib) -> list[Found]:
