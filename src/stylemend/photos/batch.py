@@ -45,6 +45,7 @@ class Outcome:
     changed: bool = False
     notes: tuple[str, ...] = ()  # what was seen in the picture
     faces: tuple[str, ...] = ()  # and in each face, from left to right
+    advice: tuple[str, ...] = ()  # those of the notes that say what to try
 
 
 def restore_photos(
@@ -84,7 +85,7 @@ def _sum_up(outcomes: list[Outcome], is_dry: bool) -> None:
     counts = len(outcomes) - len(failed) - len(unchanged), len(unchanged), len(failed)
     log.info(f"%d {'to restore' if is_dry else 'restored'}, %d unchanged, %d failed.", *counts)
     for each in outcomes:
-        advice = " ".join(note for note in each.notes if " Try " in note)
+        advice = " ".join(each.advice)
         if each.error:
             log.error("Not restored: %s: %s", each.photo, each.error)
         elif advice or not each.changed:
@@ -149,7 +150,7 @@ class Batch:
         if self.options.scratches:
             photo = self._with_scratches(photo, quads, name, original)
         seen = survey(photo, quads, self.options, self.networks)
-        log.info("  %s", " ".join(seen.notes))
+        log.info("  %s", " ".join(seen.notes + seen.advice))
         for number, face in enumerate(seen.faces, 1):
             log.info("  face %d: %s", number, face.note)
         return seen
@@ -191,9 +192,10 @@ class Batch:
 
 
 def _findings(seen: Survey) -> dict[str, Any]:
-    faces = [face.note for face in seen.faces]
-    return {"changed": seen.changes_anything, "notes": seen.notes, "faces": faces}
+    faces, notes = [face.note for face in seen.faces], seen.notes + seen.advice
+    return {"changed": seen.changes_anything, "notes": notes, "faces": faces, "advice": seen.advice}
 
 
 def _outcome(photo: Path, output: Path | None, info: dict[str, Any]) -> Outcome:
-    return Outcome(photo, output, None, info["changed"], tuple(info["notes"]), tuple(info["faces"]))
+    words = (tuple(info[key]) for key in ("notes", "faces", "advice"))
+    return Outcome(photo, output, None, info["changed"], *words)

@@ -38,6 +38,7 @@ class Survey:
     faces: list[Face]
     fading: Fading | None  # that is to be undone
     notes: list[str]
+    advice: list[str]  # notes that the user can act on
 
     @property
     def changes_anything(self) -> bool:
@@ -100,14 +101,16 @@ def survey(
         faces.append(Face(quad, own_tiles, is_guided and bool(own_tiles), note))
 
     fading = Fading.of(photo.pixels, tone)
-    notes = [f"The picture is {tone or 'in colour'}, {elsewhere}."]
+    notes, advice = [f"The picture is {tone or 'in colour'}, {elsewhere}."], []
     if not quads:
         notes.append("No face was found. One in profile, or under 20 px, is missed.")
     if (pages := photo.stored.header.get_n_pages()) > 1:
-        notes.append(f"Its file has {pages} pages. Try saving the others as files of their own.")
+        advice.append(f"Its file has {pages} pages. Try saving the others as files of their own.")
     if not options.fade and fading.is_visible:
-        notes.append("It looks faded. Try --fade.")
+        advice.append("It looks faded. Try --fade.")
     is_marked = options.scratches or photo.damaged.any()
     if not is_marked and looks_cracked(photo, quads, gauge):
-        notes.append("It looks cracked. Try --scratches.")
-    return Survey(of_picture, tiles, of_faces, faces, fading if options.fade else None, notes)
+        advice.append("It looks cracked. Try --scratches.")
+    return Survey(
+        of_picture, tiles, of_faces, faces, fading if options.fade else None, notes, advice
+    )
