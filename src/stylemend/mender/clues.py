@@ -31,6 +31,9 @@ class Clues(NamedTuple):
     maps: Tensor
     facts: Tensor  # (B, FACTS), each of about unit size
 
+    def mirrored(self) -> "Clues":
+        return Clues(self.maps.flip(3), self.facts)
+
 
 class Damage:
     """What is `seen` of one picture of `size` (H, W), after the `rest` of its degradation."""

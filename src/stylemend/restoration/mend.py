@@ -49,7 +49,8 @@ def _in_two_rounds(network: Network, damage: Damage, guide: Tensor | None, draws
     # Correct a guess by what the target proves, and let the network supply the rest.
     guess = in_tiles(network, damage.clues(guide, "nothing" if guide is None else "prior", draws))
     # The result is a better guess, which leaves the filter less to get wrong.
-    return in_tiles(network, damage.clues(guess, "network", draws))
+    # Seen in a mirror, it does not lead the network into the same mistakes again.
+    return in_tiles(network, damage.clues(guess, "network", draws).mirrored()).flip(3)
 
 
 def restore(problem: Problem, steps: int = Mend.steps, network: Path | None = None) -> Tensor:

@@ -18,7 +18,7 @@ from stylemend.training.pictures import as_if_fitted, draw_picture
 from stylemend.training.recipe import Recipe
 
 GUIDED_SHARE = 0.8  # of the pictures that have lost enough to need a guide
-SECOND_ROUND_EVERY = 4  # lessons
+SECOND_ROUND_EVERY = 2  # lessons
 
 
 @dataclass
@@ -33,10 +33,11 @@ class Lesson:
         return 2 if self.damages else 1
 
     def after(self, restored: Tensor) -> Clues:
-        """The clues of the next round, which starts from this one's results."""
+        """The clues of the next round, which starts from this one's results and is mirrored."""
         pairs = zip(self.damages, restored.detach().cpu().split(1), strict=True)
         draws = Draws([self.seed + 1])
-        return _joined([damage.clues(guess, "network", draws) for damage, guess in pairs])
+        clues = [damage.clues(guess, "network", draws) for damage, guess in pairs]
+        return _joined(clues).mirrored()
 
 
 @dataclass

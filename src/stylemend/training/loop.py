@@ -72,9 +72,10 @@ class Training:
         with_lpips = progress >= self.recipe.plain_share
         embedded = self.lpips.embed(truth.roll(shift, (2, 3))) if with_lpips else None
         restored = None
-        for _ in range(lesson.rounds):
+        for is_second in range(lesson.rounds):
             clues = lesson.first if restored is None else lesson.after(restored)
             restored = self.network(Clues(*(each.to(self.device) for each in clues)))
+            restored = restored.flip(3) if is_second else restored
             losses = self.recipe.pixel_weight * pixel_loss(restored - truth)
             if embedded:
                 losses = losses + self.lpips(restored.roll(shift, (2, 3)), embedded)
