@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
 from stylemend.errors import InputError
@@ -78,7 +79,8 @@ class Training:
             restored = restored.flip(3) if is_second else restored
             losses = self.recipe.pixel_weight * pixel_loss(restored - truth)
             if embedded:
-                losses = losses + self.lpips(restored.roll(shift, (2, 3)), embedded)
+                (shifted := restored.roll(shift, (2, 3))).register_hook(evened)
+                losses = losses + self.lpips(shifted, embedded)
                 losses = losses + GRID_WEIGHT * grid_loss(restored - truth, self.network.stride)
             yield losses.mean()
 
@@ -125,3 +127,10 @@ def grid_loss(error: Tensor, stride: int) -> Tensor:
     """The error that repeats with the network's stride. LPIPS would take it for texture."""
     cells = (error - coarse(error)).unflatten(3, (-1, stride)).unflatten(2, (-1, stride))
     return cells.mean((0, 2, 4)).square().mean()
+
+
+def evened(gradient: Tensor) -> Tensor:
+    """LPIPS's gradient, turned down where it is strong. A few places make most of its noise."""
+    power = F.avg_pool2d(gradient.square().mean(1, True), 9, 1, 4, count_include_pad=False)
+    even = gradient * (power + 0.6 * power.median() + 1e-20).rsqrt()
+    return even * 0.8 * gradient.square().sum() / ((gradient * even).sum() + 1e-20)

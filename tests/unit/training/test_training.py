@@ -12,7 +12,7 @@ from stylemend.errors import InputError
 from stylemend.mender.network import Network
 from stylemend.tensors import Draws, seeded_globals
 from stylemend.training.lessons import Lessons
-from stylemend.training.loop import Training, grid_loss, pixel_loss
+from stylemend.training.loop import Training, evened, grid_loss, pixel_loss
 from stylemend.training.muon import orthogonal
 from stylemend.training.recipe import Recipe
 from stylemend.training.samples import sample_file, save_sample
@@ -81,6 +81,13 @@ def test_a_grid_costs_far_more_than_noise_of_the_same_strength():
     noise = Draws(range(4)).normal(3, 64, 64)
     grid = noise[:1, :, :8, :8].repeat(4, 1, 8, 8)
     assert grid_loss(grid, 8) > 100 * grid_loss(noise, 8)
+
+
+def test_an_evened_gradient_keeps_its_signs_and_no_picture_drowns_the_others():
+    gradient = Draws([0, 1, 2]).normal(3, 32, 32) * torch.tensor([1, 1, 30])[:, None, None, None]
+    even = evened(gradient)
+    assert torch.equal(even.sign(), gradient.sign()) and even[2].norm() < 2 * even[0].norm()
+    assert not evened(0 * gradient).any()
 
 
 def test_divergence_is_an_error_and_is_not_saved(lessons, training):
