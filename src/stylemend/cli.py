@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from stylemend import __version__
 from stylemend.errors import InputError
-from stylemend.photos.options import CHROMA, FORMATS, RESOLUTIONS, Options
+from stylemend.photos.options import CHROMA, FITTED_SIDE, FORMATS, RESOLUTIONS, Options
 
 RUN_HELP = """\
 usage: stylemend run [STAGE] [OPTION...]
@@ -97,7 +97,7 @@ def build_parser() -> argparse.ArgumentParser:
         "method, chosen to suit the device unless you give it"
     ).add_argument
     add("--prior", help="mobilestylegan, ffhq, or a StyleGAN2-ADA .pkl file")
-    add("--resolution", type=int, choices=RESOLUTIONS, help="the side at which the prior is fitted")
+    add("--resolution", type=int, choices=RESOLUTIONS, help=f"of the fit (default {FITTED_SIDE})")
     add("--steps", type=int, help=f"of the fit to a face that needs one (default {Options.steps})")
     add("--seed", type=int, help=f"default {Options.seed}")
     add("--device", choices=["auto", "cpu", "cuda"], help="default auto: a GPU if there is one")

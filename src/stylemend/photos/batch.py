@@ -127,7 +127,7 @@ class Batch:
             start, seen = time.monotonic(), self._survey(photo, mask, name, original)
             if not self.album.store.holds(name, recipe):
                 self.seconds_to_come += time.monotonic() - start
-                self.seconds_to_come += work(seen, self.networks) * seconds_a_unit(self.networks)
+                self.seconds_to_come += work(seen) * seconds_a_unit(self.networks)
             return self._plan(photo, seen)
         if entry := self.album.store.find(name, recipe):
             self.done, self.progress.total = self.done - 1, self.progress.total - 1
@@ -169,7 +169,7 @@ class Batch:
         return photo.masked(marked)
 
     def _files(self, path: Path, name: str, seen: Survey) -> dict[str, bytes]:
-        photo, total, done = seen.of_picture.photo, work(seen, self.networks), 0.0
+        photo, total, done = seen.of_picture.photo, work(seen), 0.0
         metadata = read_metadata(path, photo.stored.header, self.options.keep_gps)
 
         def advance(units: float) -> None:

@@ -18,12 +18,13 @@ from stylemend.photos.files import Photograph
 from stylemend.photos.mending import Guide, Mending
 from stylemend.photos.placement import Placement
 from stylemend.photos.tone import brightness
-from stylemend.restoration.fitting import FitLoss, fit
+from stylemend.restoration.guide import guides
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem, Report
 from stylemend.tensors import Draws, to_batch, to_images
 
 SMALLEST_WINDOW = 32  # LPIPS needs this many pixels
+GUIDE_SIDE = 512
 LARGE_HOLE = 0.023  # the radius that hides an eye, as a share of the crop
 
 
@@ -65,7 +66,5 @@ def fit_guide(mending: Mending, quad: np.ndarray, models: Models, report: Report
         Draws([options.seed], device),
     )
     problem = Problem(evidence.image, models.resolution, rest, {}, draws, models, report)
-    (face,) = to_images(
-        fit(problem, FitLoss(problem, rest, evidence), options.steps, hurry=True).images
-    )
+    (face,) = to_images(guides(problem, rest, evidence, options.steps, GUIDE_SIDE))
     return Guide(np.dstack([brightness(face)] * 3) if mending.tone else face, quad)

@@ -1,6 +1,6 @@
 """The networks that a batch of photos shares, each fetched and loaded on first use."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -10,7 +10,7 @@ from stylemend.faces.detect import Dlib, load_detector
 from stylemend.mender.file import load, load_network
 from stylemend.mender.gauge import Gauge
 from stylemend.mender.network import Network
-from stylemend.photos.options import Options
+from stylemend.photos.options import FITTED_SIDE, Options
 from stylemend.priors import fetch_prior, load_prior
 from stylemend.restoration.acceleration import choose_dtype
 from stylemend.restoration.models import Models
@@ -24,7 +24,6 @@ class Networks:
         has_ffhq = device.type == "cuda" and (self.folder / register.REGISTER["ffhq"].file).exists()
         self.prior = str(options.prior or ("ffhq" if has_ffhq else "mobilestylegan"))
         self.prior_label = Path(self.prior).name
-        self._models = lru_cache(2)(self._load)
 
     @cached_property
     def detector(self) -> Dlib:
@@ -39,18 +38,11 @@ class Networks:
     def mender(self) -> Network:
         return load_network(register.MEND_NETWORK).to(self.device)
 
-    def resolution_for(self, face_side: float) -> int:
-        """A guide need be no larger, since `mend` supplies the finest detail."""
-        return self.options.resolution or (128 if face_side <= 160 else 256)
-
-    def for_face(self, side: float) -> Models:
-        return self._models(self.options.resolution or min(self.resolution_for(side), self._most))
-
     @cached_property
-    def _most(self) -> int:
-        return register.PRIORS.get(self.prior) or load_prior(self.prior).resolution
-
-    def _load(self, resolution: int) -> Models:
+    def models(self) -> Models:
+        """The prior and LPIPS, for a guide."""
+        most = register.PRIORS.get(self.prior) or load_prior(self.prior).resolution
+        resolution = self.options.resolution or min(FITTED_SIDE, most)
         register.fetch("vgg16", self.folder)
         fetch_prior(self.prior, resolution, self.folder)
         dtype = choose_dtype("auto", self.device)

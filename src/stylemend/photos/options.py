@@ -9,6 +9,7 @@ from stylemend.errors import InputError
 CHROMA = {"444": (1, 1), "422": (1, 2), "420": (2, 2)}  # pixels down and across for each sample
 FORMATS = {"png": [".png"], "tiff": [".tif", ".tiff"], "jpeg": [".jpg", ".jpeg"], "webp": [".webp"]}
 RESOLUTIONS = (64, 128, 256, 512, 1024)
+FITTED_SIDE = 128  # a larger fit takes longer, and has the freedom to draw a less natural face
 
 
 @dataclass(frozen=True)

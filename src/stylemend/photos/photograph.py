@@ -10,20 +10,21 @@ import torch
 from stylemend.degradations.base import collate
 from stylemend.degradations.composition import Composition
 from stylemend.degradations.evidence import Evidence
-from stylemend.faces.align import quad_side, to_crop
+from stylemend.faces.align import to_crop
 from stylemend.mender import clues
 from stylemend.photos.boxes import Box, resized
 from stylemend.photos.damage import Damage
 from stylemend.photos.guide import fit_guide
 from stylemend.photos.mending import Mending
 from stylemend.photos.networks import Networks
-from stylemend.photos.survey import Face, Survey
+from stylemend.photos.options import FITTED_SIDE, Options
+from stylemend.photos.survey import Survey
 from stylemend.restoration.mend import mended
 from stylemend.tensors import Draws
 
 # A head in its aligned crop, as shares of the side: its middle, and how far it reaches.
 HEAD_MIDDLE, HEAD_REACH, FEATHER = (0.5, 0.49), (0.42, 0.5), 0.2
-UNIT = 256**2  # of work: mending this many pixels, or one step of a fit of as many
+UNIT = 256**2  # of work: mending this many pixels
 
 
 def restore_photograph(
@@ -39,10 +40,11 @@ def restore_photograph(
         canvas[tile.scaled(scale).slices] = survey.of_picture.restored(tile, networks.mender, None)
         advance(_work_on(tile, survey.of_picture))
     for face in survey.faces:
-        guide, mending, step = None, survey.of_faces, _work_of_a_step(face, networks)
+        guide, mending, step = None, survey.of_faces, _work_of_a_step(options)
         if face.is_guided:
-            models = networks.for_face(quad_side(face.quad) * scale)
-            guide = fit_guide(mending, face.quad, models, lambda *_, step=step: advance(step))
+            guide = fit_guide(
+                mending, face.quad, networks.models, lambda *_, step=step: advance(step)
+            )
         for tile in face.tiles:
             restored = mending.restored(tile, networks.mender, guide)
             area = canvas[tile.scaled(scale).slices]
@@ -69,11 +71,12 @@ def head_share(tile: Box, scale: int, own: np.ndarray, quads: Sequence[np.ndarra
     return rise**2 * (3 - 2 * rise)
 
 
-def work(survey: Survey, networks: Networks) -> float:
+def work(survey: Survey) -> float:
+    options = survey.of_faces.options
     total = sum(_work_on(tile, survey.of_picture) for tile in survey.tiles)
     for face in survey.faces:
         total += sum(_work_on(tile, survey.of_faces) for tile in face.tiles) * (1 + face.is_guided)
-        total += face.is_guided * networks.options.steps * _work_of_a_step(face, networks)
+        total += face.is_guided * options.steps * _work_of_a_step(options)
     return total
 
 
@@ -93,5 +96,6 @@ def _work_on(tile: Box, mending: Mending) -> float:
     return width * height * mending.zoom**2 / UNIT
 
 
-def _work_of_a_step(face: Face, networks: Networks) -> float:
-    return networks.resolution_for(quad_side(face.quad) * networks.options.scale) ** 2 / UNIT
+def _work_of_a_step(options: Options) -> float:
+    """Its time grows with the side and not the area, since a generator's fine layers are narrow."""
+    return (options.resolution or FITTED_SIDE) / 256

@@ -105,6 +105,10 @@ class Prior(nn.Module):
             + 0.5
         )
 
+    def in_full(self, latent: Tensor, offsets: Mapping[int, Tensor]) -> Tensor:
+        """Images of a W+ latent from all of the generator's layers, even if it exits early."""
+        return self.synthesize(latent, offsets=offsets)
+
     def _per_layer(self, latent: Tensor) -> Sequence[Tensor]:
         layers, size, shape = len(self.rows), len(self.mean_w), tuple(latent.shape[1:])
         if shape == (size,):

@@ -106,6 +106,7 @@ class MobileStyleGan(Prior):
         self.widths = {4 << i: layer.rows for i, layer in enumerate(layers[:-2:3])}
         self.resolution = 1024
         self.exit: nn.Module | None = None
+        self.finer = nn.ModuleList()  # the layers after an early exit
 
     @staticmethod
     def depth_for(resolution: int) -> int:
@@ -113,9 +114,9 @@ class MobileStyleGan(Prior):
         return 1 + 3 * (resolution.bit_length() - 3)
 
     def exit_early(self, resolution: int, head: nn.Module) -> None:
-        """Drop the finer layers, and let `head` turn the last features into an image."""
+        """Skip the finer layers, and let `head` turn the last features into an image."""
         depth = self.depth_for(resolution)
-        self.layers = nn.ModuleList(list(self.layers)[:depth])
+        self.layers, self.finer = self.layers[:depth], self.layers[depth:]
         self.rows, self.resolution, self.exit = self.rows[:depth], resolution, head
 
     def noise_maps(self) -> list[Tensor]:
@@ -130,6 +131,13 @@ class MobileStyleGan(Prior):
     ) -> Tensor:
         x = self.features(ws, noise, dtype, offsets)
         return inverse_haar(x.float()) if self.exit is None else self.exit(x)
+
+    def in_full(self, latent: Tensor, offsets: Mapping[int, Tensor]) -> Tensor:
+        x = self.features(self._per_layer(latent), self.noise_maps(), torch.float32, offsets)
+        w = latent.mean(1, keepdim=True)  # the finer layers have no vectors of their own
+        for layer in self.finer:
+            x = layer(x, w) if isinstance(layer, Upsample) else layer(x, w, layer.noise)
+        return inverse_haar(x) / 2 + 0.5
 
     def features(
         self,

@@ -53,8 +53,13 @@ class FitLoss:
         return loss
 
 
-def fit(problem: Problem, loss: FitLoss, steps: int, hurry: bool) -> Phase:
-    """Minimise loss(G(w, offsets)) in W, then W+, then W+ with offsets to G's coarse features."""
+def fit(
+    problem: Problem, loss: FitLoss, steps: int, hurry: bool
+) -> tuple[Phase, dict[int, Tensor]]:
+    """Minimise loss(G(w, offsets)) in W, then W+, then W+ with offsets to G's coarse features.
+
+    Gives the fit, and its offsets.
+    """
     prior, offsets, curves, skipped = problem.models.prior, Offsets(problem), [], []
 
     def step(latent: Tensor, optimisers: list[NormalisedDescent]) -> Tensor:
@@ -82,7 +87,8 @@ def fit(problem: Problem, loss: FitLoss, steps: int, hurry: bool) -> Phase:
         curves.append(problem.repeat(partial(step, latent, optimisers), count, name))
         skipped.append(optimisers[0].skipped)
     images = problem.picture(latent, offsets=offsets.maps())
-    return Phase("fit", images, torch.cat(curves), torch.stack(skipped).sum(0), latent)
+    fitted = Phase("fit", images, torch.cat(curves), torch.stack(skipped).sum(0), latent)
+    return fitted, offsets.maps()
 
 
 def is_scant(problem: Problem) -> bool:

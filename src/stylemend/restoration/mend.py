@@ -16,7 +16,7 @@ from stylemend.mender.clues import Damage
 from stylemend.mender.file import load_network
 from stylemend.mender.network import Network
 from stylemend.mender.tiles import in_tiles
-from stylemend.restoration.fitting import FitLoss, fit
+from stylemend.restoration.guide import guides
 from stylemend.restoration.methods import Mend
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
@@ -71,7 +71,7 @@ def restore(problem: Problem, steps: int = Mend.steps, network: Path | None = No
 
 def _fit(problem: Problem, steps: int) -> Tensor:
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
-    return fit(problem, FitLoss(problem, rest, evidence), steps, hurry=True).images
+    return guides(problem, rest, evidence, steps, problem.resolution)
 
 
 def _loaded(file: Path | None, models: Models) -> Network:

@@ -19,7 +19,7 @@ def restore(
 ) -> Iterator[Phase]:
     # Strokes and dead pixels show in the target, so they need no model: they are simply unknown.
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
-    fitted = fit(problem, FitLoss(problem, rest, evidence), steps, hurry)
+    fitted, _ = fit(problem, FitLoss(problem, rest, evidence), steps, hurry)
     yield fitted
     yield Phase("final", reconcile(fitted.images, rest, evidence, problem.drawn))
 

@@ -22,6 +22,14 @@ def test_it_matches_openvino(full):
     assert len(full.rows) == 23
 
 
+def test_an_early_exit_can_still_draw_in_full(full, weights):
+    early = load_prior("mobilestylegan", 128, weights)
+    w = full.map(torch.randn(1, 512, generator=torch.Generator().manual_seed(0)))
+    offsets = {8: torch.full((1, full.widths[8], 8, 8), 0.3)}
+    drawn = early.in_full(extend(w, "W+", early), offsets)
+    assert_matches(drawn, full.synthesize(w, offsets=offsets))
+
+
 def grid_strength(images):
     """How much the four pixels of a 2x2 cell differ on average, in grey levels."""
     cells = torch.nn.functional.pixel_unshuffle(images[..., 8:-8, 8:-8].mean(1, keepdim=True), 2)
