@@ -54,13 +54,13 @@ class FitLoss:
 
 
 def fit(
-    problem: Problem, loss: FitLoss, steps: int, hurry: bool
+    problem: Problem, loss: FitLoss, steps: int, hurry: bool, offset_side: int = MAX_OFFSET_SIDE
 ) -> tuple[Phase, dict[int, Tensor]]:
     """Minimise loss(G(w, offsets)) in W, then W+, then W+ with offsets to G's coarse features.
 
     Gives the fit, and its offsets.
     """
-    prior, offsets, curves, skipped = problem.models.prior, Offsets(problem), [], []
+    prior, offsets, curves, skipped = problem.models.prior, Offsets(problem, offset_side), [], []
 
     def step(latent: Tensor, optimisers: list[NormalisedDescent]) -> Tensor:
         losses = loss(problem.render(latent, offsets=offsets.maps()))
@@ -104,11 +104,8 @@ def is_scant(problem: Problem) -> bool:
 class Offsets:
     """Additions to the prior's 8 px feature map, and from 256 px to its 16 px map too."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.target, largest = (
-            problem.target,
-            min(MAX_OFFSET_SIDE, max(8, problem.resolution // 16)),
-        )
+    def __init__(self, problem: Problem, largest: int) -> None:
+        self.target, largest = problem.target, min(largest, max(8, problem.resolution // 16))
         self.widths = {
             s: width for s, width in problem.models.prior.widths.items() if 8 <= s <= largest
         }
