@@ -21,8 +21,8 @@ BOLD = 1 / 25  # the share of the noise that the bolder of two Wiener filters is
 BANDS = [(BRIGHTNESS, 0.5 / 2 ** (k / 1.5)) for k in range(7)]
 BANDS += [(COLOUR, 0.25 / 3**k) for k in range(3)]
 FACTS = len(BANDS) + 5 + len(get_args(Source))
-# An aligned face's eyes need about 20 cycles a picture, and its colours 7.
-EYE_CYCLES, COLOUR_CYCLES = 20.16, 7.11
+# An aligned face's eyes need about 20 cycles a picture, its outline 10, and its colours 7.
+EYE_CYCLES, OUTLINE_CYCLES, COLOUR_CYCLES = 20.16, 10, 7.11
 USUAL_SIDE = 256  # of the faces that the network learns from
 
 
@@ -30,6 +30,10 @@ class Clues(NamedTuple):
     # (B, 11, H, W): a cautious estimate, a bold one, the guess, the coverage and fresh noise.
     maps: Tensor
     facts: Tensor  # (B, FACTS), each of about unit size
+
+    @property
+    def cautious(self) -> Tensor:
+        return self.maps[:, :3]
 
     def mirrored(self) -> "Clues":
         return Clues(self.maps.flip(3), self.facts)
@@ -79,6 +83,9 @@ class Damage:
         has_hole = F.max_pool2d(cells, 3, 1, 1).min() < 0.02
         is_grey = self.wiener.clarity([(COLOUR, COLOUR_CYCLES / face_side)]) < -4
         return bool(has_hole or is_grey) or not self._keeps_eyes(face_side)
+
+    def keeps_outlines(self) -> bool:
+        return bool(self.wiener.clarity([(BRIGHTNESS, OUTLINE_CYCLES / USUAL_SIDE)]) >= 0)
 
     def _keeps_eyes(self, face_side: int) -> bool:
         return bool(self.wiener.clarity([(BRIGHTNESS, EYE_CYCLES / face_side)]) >= 0)

@@ -36,7 +36,10 @@ def mended(
     if smaller := damage.at_half_size():
         guide = None if guide is None else F.avg_pool2d(guide, 2)
         damage, guide = damage.of_shrinking_to(mended(network, smaller, guide, draws, trust)), None
-    result = _in_two_rounds(network, damage, None, draws)
+    if damage.keeps_outlines():
+        result = _in_two_rounds(network, damage, None, draws)
+    else:  # the network would take every dark blot for an eye
+        result = damage.clues(None, "nothing", draws).cautious
     if guide is not None:
         in_holes = (1 - 10 * local_mean(damage.coverage, None, 2)).relu()
         guided = _in_two_rounds(network, damage, guide, draws)

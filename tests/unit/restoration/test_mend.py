@@ -34,7 +34,7 @@ def damage_of(damaged):
 )
 def test_the_network_improves_on_its_own_wiener_filter(weights, task):
     damaged = stylemend.degrade(FACE, task)
-    filtered = damage_of(damaged).clues(None, "nothing", Draws([0])).maps[:, :3].clamp(0, 1)
+    filtered = damage_of(damaged).clues(None, "nothing", Draws([0])).cautious.clamp(0, 1)
     both = torch.cat([filtered, stylemend.restore(damaged, "mend", steps=0)])
     scores = stylemend.score(both, FACE.repeat(2, 1, 1, 1), ["lpips", "psnr"])
     assert scores["lpips"][1] < 0.85 * scores["lpips"][0] and scores["psnr"][1] > scores["psnr"][0]
@@ -65,6 +65,15 @@ def test_a_good_guide_fills_a_hole_with_its_own_detail(weights):
     network, hole = load_network(MEND_NETWORK), 1 - damage.seen.known
     alone, guided = (mend.mended(network, damage, guide, Draws([0])) for guide in (None, FACE))
     assert psnr(guided * hole, FACE * hole) > psnr(alone * hole, FACE * hole) + 6
+
+
+def test_without_a_guide_nothing_is_drawn_into_a_mere_blot(weights):
+    def detail(task):
+        restored = stylemend.restore(stylemend.degrade(face, task), "mend", steps=0)
+        return (restored - GaussianBlur(2).expected(restored, {})).abs().max()
+
+    face = to_batch([portrait(256)])
+    assert detail("UNAP") < 0.1 < detail("upsampling-M")
 
 
 def test_a_large_picture_with_little_detail_is_solved_smaller_and_gains_by_it(monkeypatch):
