@@ -19,7 +19,7 @@ from stylemend.photos.damage import Damage
 from stylemend.photos.files import Photograph
 from stylemend.photos.options import Options
 from stylemend.photos.tone import Tone, brightness
-from stylemend.restoration.mend import TRUST, mended
+from stylemend.restoration.mend import USUAL_TRUST, Trust, mended
 from stylemend.tensors import Draws, to_batch, to_images
 
 TILE = 640  # of the network's pixels a side, without the margins
@@ -74,8 +74,7 @@ class Mending:
         chain = self._chain(small, large)
         damage = clues.Damage(chain, seen, collate([{}], device), large[::-1])
         drawn = to_batch([guide.drawn(box, large)], device) if guide else None
-        trust = float(np.interp(strength, (0, 0.5, 1), (0, TRUST, 1)))
-        result = mended(network, damage, drawn, Draws([self.options.seed], device), trust)
+        result = mended(network, damage, drawn, Draws([self.options.seed], device), self._trust())
         if small != large and strength < 0.5:
             # Detail that is finer than the shrunk copy's is a guess.
             proved = Composition((Rescale(small[::-1]), Rescale(large[::-1])))
@@ -88,6 +87,12 @@ class Mending:
             toned = self.tone.given_back(picture, original, 1.5)
             picture = np.where(holes[..., None] > 0, toned, original)
         return resized(picture, box.scaled(scale).size)[tile.seen_from(box).scaled(scale).slices]
+
+    def _trust(self) -> Trust:
+        strength = self.options.strength
+        guided = float(np.interp(strength, (0, 0.5, 1), (0, USUAL_TRUST.guided, 1)))
+        # The filter lets grain through, unless the picture was shrunk.
+        return Trust(guided, unrefined=2 / 3 * strength * (self.damage.reduction > 1))
 
     def _chain(self, small: tuple[int, int], large: tuple[int, int]) -> Composition:
         if not self.is_needed_everywhere:

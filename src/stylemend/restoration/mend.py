@@ -4,7 +4,7 @@ The network has learnt from the prior's samples alone: see `stylemend.training`.
 """
 
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -23,13 +23,22 @@ from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws
 from stylemend.weights.register import MEND_NETWORK
 
-# A fit is sharp but partly wrong, and the network alone is soft but seldom wrong. On FFHQ's 00000
-# to 00006, this much of the guided result with the rest unguided scores better than either.
-TRUST = 0.6
+
+class Trust(NamedTuple):
+    """A fit is sharp but partly wrong, and the network alone is soft but seldom wrong.
+
+    On FFHQ's tuning faces, these shares score better than either.
+    """
+
+    guided: float = 0.6  # of the result. The rest is unguided
+    unrefined: float = 0  # of the guided part: the filtered guide, which the network would soften
+
+
+USUAL_TRUST = Trust()
 
 
 def mended(
-    network: Network, damage: Damage, guide: Tensor | None, draws: Draws, trust: float = TRUST
+    network: Network, damage: Damage, guide: Tensor | None, draws: Draws, trust: Trust = USUAL_TRUST
 ) -> Tensor:
     """One picture (1, 3, H, W), of any size and shape."""
     # The network has learnt to make up a few octaves at most, so more are added one at a time.
@@ -43,7 +52,10 @@ def mended(
     if guide is not None:
         in_holes = (1 - 10 * local_mean(damage.coverage, None, 2)).relu()
         guided = _in_two_rounds(network, damage, guide, draws)
-        result = result.lerp(guided, trust + (1 - trust) * in_holes)
+        if trust.unrefined:
+            filtered = damage.clues(guide, "prior", draws).cautious
+            guided = guided.lerp(filtered, trust.unrefined * (1 - in_holes))
+        result = result.lerp(guided, trust.guided + (1 - trust.guided) * in_holes)
     # Where pixels are merely missing, the others are kept exactly.
     return result if damage.rest.stages else damage.seen.fuse(result)
 
