@@ -25,11 +25,14 @@ from stylemend.tensors import Draws, to_batch, to_images
 
 SMALLEST_WINDOW = 32  # LPIPS needs this many pixels
 GUIDE_SIDE = 512
+GUIDED_BLUR = 1 / 200  # of the crop's side
 LARGE_HOLE = 0.023  # the radius that hides an eye, as a share of the crop
 
 
-def has_lost_its_eyes(damage: Damage, face_side: float) -> bool:
-    """By `mend`'s own rule."""
+def is_blurred(damage: Damage, face_side: float) -> bool:
+    """Enough that a guide helps, or so that it has lost its eyes by `mend`'s own rule."""
+    if damage.reduction > 1 and damage.blur > GUIDED_BLUR * face_side:
+        return True
     reduction = max(damage.reduction, face_side / clues.USUAL_SIDE)
     seen = Evidence.exact(torch.zeros(1, 3, *[max(8, round(face_side / reduction))] * 2))
     chain = Composition((Rescale(seen.image.shape[2:]), *damage.stages(reduction)))

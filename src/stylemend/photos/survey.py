@@ -11,7 +11,7 @@ from stylemend.images import MAX_PIXELS
 from stylemend.photos import damage
 from stylemend.photos.boxes import Box
 from stylemend.photos.files import Photograph
-from stylemend.photos.guide import has_large_hole, has_lost_its_eyes
+from stylemend.photos.guide import has_large_hole, is_blurred
 from stylemend.photos.mending import Mending
 from stylemend.photos.networks import Networks
 from stylemend.photos.options import Options
@@ -85,7 +85,7 @@ def survey(
     is_soft = side * options.scale >= SMALLEST_GUIDED and (
         of_faces.damage.reduction * options.scale > 1
         if options.strength > 0.5
-        else of_faces.is_needed_everywhere and has_lost_its_eyes(of_faces.damage, side)
+        else of_faces.is_needed_everywhere and is_blurred(of_faces.damage, side)
     )
     is_served = bool(tiles) and of_faces.damage == elsewhere
     faces = []
