@@ -89,16 +89,18 @@ class Mending:
         return resized(picture, box.scaled(scale).size)[tile.seen_from(box).scaled(scale).slices]
 
     def _trust(self) -> Trust:
-        strength = self.options.strength
-        guided = float(np.interp(strength, (0, 0.5, 1), (0, USUAL_TRUST.guided, 1)))
         # The filter lets grain through, unless the picture was shrunk.
-        return Trust(guided, unrefined=2 / 3 * strength * (self.damage.reduction > 1))
+        unrefined = self._by_strength(0, 1 / 3, 1 / 2) * (self.damage.reduction > 1)
+        return Trust(self._by_strength(0, USUAL_TRUST.guided, 1), unrefined)
+
+    def _by_strength(self, least: float, usual: float, most: float) -> float:
+        return float(np.interp(self.options.strength, (0, 0.5, 1), (least, usual, most)))
 
     def _chain(self, small: tuple[int, int], large: tuple[int, int]) -> Composition:
         if not self.is_needed_everywhere:
             return Composition(())
-        # Taking the blur for more than was read sharpens more.
-        told = replace(self.damage, blur=self.damage.blur * (0.8 + 0.4 * self.options.strength))
+        # Taking the blur for more than was read sharpens more, and soon draws halos.
+        told = replace(self.damage, blur=self.damage.blur * self._by_strength(0.8, 1, 1.06))
         told = replace(told, noise=told.noise * self.damage.reduction / told.reduction)
         shrinking = [Rescale(small[::-1])] if small != large else []
         jpeg = [self.damage.jpeg] if self.damage.jpeg else []

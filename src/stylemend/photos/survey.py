@@ -83,9 +83,8 @@ def survey(
     # Faces are treated alike, so the middle one decides whether the prior is needed.
     side = float(np.median([quad_side(quad) for quad in chosen] or [0]))
     is_soft = side * options.scale >= SMALLEST_GUIDED and (
-        of_faces.damage.reduction * options.scale > 1
-        if options.strength > 0.5
-        else of_faces.is_needed_everywhere and is_blurred(of_faces.damage, side)
+        (options.strength > 0.5 and of_faces.damage.reduction * options.scale > 1)
+        or (of_faces.is_needed_everywhere and is_blurred(of_faces.damage, side))
     )
     is_served = bool(tiles) and of_faces.damage == elsewhere
     faces = []
