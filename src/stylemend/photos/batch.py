@@ -109,22 +109,22 @@ class Batch:
             **dict.fromkeys(["device", "weights", "dry_run"]),
         }
 
-    def restore(self, photo: Path, name: str) -> Outcome:
+    def restore(self, photo: Path, own_name: str) -> Outcome:
         if not photo.is_file():
             raise InputError("there is no such file")
         if photo.suffix.lower() in UNREAD_SUFFIXES:
             raise InputError("this kind of file is not read. Export it as a TIFF or PNG")
-        mask, original = self.masks.of(photo, name), file_digest(photo)
+        mask, original = self.masks.of(photo, own_name), file_digest(photo)
         if mask or self.options.mask:
             log.info("  mask: %s", mask or f"none in {self.options.mask} is named like it")
-        name = self.album.name_for(output_name(name, self.options.format), original)
+        name = self.album.name_for(output_name(own_name, self.options.format), original)
         found = self.album.found_mask(original) if self.options.scratches else None
         edited = file_digest(found.path) if found and not found.is_intact() else None
         settings = self.settings | {"mask": mask and file_digest(mask), "edited": edited}
         recipe = Recipe(settings | {"photo": original}, code_of(__name__))
 
         if self.options.dry_run:
-            start, seen = time.monotonic(), self._survey(photo, mask, name, original)
+            start, seen = time.monotonic(), self._survey(photo, mask, own_name, original)
             if not self.album.store.holds(name, recipe):
                 self.seconds_to_come += time.monotonic() - start
                 self.seconds_to_come += work(seen) * seconds_a_unit(self.networks)
@@ -133,7 +133,7 @@ class Batch:
             self.done, self.progress.total = self.done - 1, self.progress.total - 1
             log.info("  already done: %s", self.album.folder / name)
         else:
-            seen = self._survey(photo, mask, name, original)
+            seen = self._survey(photo, mask, own_name, original)
             info = {"name": name, "original": original, "settings": settings, **_findings(seen)}
             entry = self.album.store.put(name, recipe, Made(self._files(photo, name, seen), info))
             log.info("  wrote %s", self.album.folder / name)
@@ -145,7 +145,9 @@ class Batch:
 
     def _survey(self, path: Path, mask: Path | None, name: str, original: str) -> Survey:
         photo = read_photograph(path, mask)
-        check_fits(name, self.options.scale * max(photo.pixels.shape))
+        check_fits(
+            output_name(name, self.options.format), self.options.scale * max(photo.pixels.shape)
+        )
         quads = find_faces(photo, self.options, self.networks)
         if self.options.scratches:
             photo = self._with_scratches(photo, quads, name, original)
