@@ -57,10 +57,11 @@ def restore_photos(
     """
     chosen, folder, outcomes = Options(**options), Path(folder), list[Outcome]()
     masks, device = Masks(chosen.mask), devices.choose(chosen.device)
+    networks = Networks(chosen, device)
     names = name_photos([photos] if isinstance(photos, str | Path) else photos, folder, masks)
     with Album(folder) as album, devices.repeatable(device), torch.inference_mode(False):
         log.info("Working on the %s.", "GPU" if device.type == "cuda" else "CPU")
-        batch = Batch(album, masks, Networks(chosen, device), len(names))
+        batch = Batch(album, masks, networks, len(names))
         for number, (photo, name) in enumerate(names.items(), 1):
             log.info("%s (%d of %d)", photo, number, len(names))
             try:

@@ -24,6 +24,8 @@ class Networks:
         has_ffhq = device.type == "cuda" and (self.folder / register.REGISTER["ffhq"].file).exists()
         self.prior = str(options.prior or ("ffhq" if has_ffhq else "mobilestylegan"))
         self.prior_label = Path(self.prior).name
+        if self.prior not in register.PRIORS:  # a slip should not wait for the first blurred face
+            fetch_prior(self.prior, None, self.folder)
 
     @cached_property
     def detector(self) -> Dlib:
