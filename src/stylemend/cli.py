@@ -93,10 +93,8 @@ def build_parser() -> argparse.ArgumentParser:
     add("--jpeg-quality", type=int, metavar="Q", help="from 1 to 100; 100 for no JPEG")
     add("--chroma", choices=CHROMA, help="the JPEG's chroma layout")
 
-    add = restore.add_argument_group(
-        "method, chosen to suit the device unless you give it"
-    ).add_argument
-    add("--prior", help="mobilestylegan, ffhq, or a StyleGAN2-ADA .pkl file")
+    add = restore.add_argument_group("method").add_argument
+    add("--prior", help="mobilestylegan, ffhq, or a StyleGAN2-ADA .pkl file (default by device)")
     add("--resolution", type=int, choices=RESOLUTIONS, help=f"of the fit (default {FITTED_SIDE})")
     add("--steps", type=int, help=f"of the fit to a face that needs one (default {Options.steps})")
     add("--seed", type=int, help=f"default {Options.seed}")

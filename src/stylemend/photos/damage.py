@@ -61,7 +61,7 @@ class Damage:
             words.append(f"{amount} grainy (noise of {self.noise:.0f} grey levels)")
         if self.jpeg:
             words.append(f"blocky ({_jpeg_in_words(self.jpeg)})")
-        return ", ".join(words) or "sharp and clean"
+        return ", ".join(words) or "neither blurred nor grainy"
 
 
 def _reduction(blur: float) -> float:

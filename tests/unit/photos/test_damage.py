@@ -51,7 +51,7 @@ def test_faint_grain_counts_only_where_it_would_be_enlarged(read):
 
 @pytest.mark.parametrize("side", [32, 48, 64, 128])
 def test_a_clean_small_face_is_not_taken_for_noisy(read, side):
-    assert str(read(portrait(side))) == "sharp and clean"
+    assert str(read(portrait(side))) == "neither blurred nor grainy"
 
 
 @pytest.mark.parametrize(("quality", "layout"), [(20, "4:4:4"), (60, "4:2:2")])
