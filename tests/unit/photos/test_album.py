@@ -192,3 +192,10 @@ def test_a_dry_run_shows_faces_damage_and_time_and_restores_nothing(tmp_path, ca
     assert page.read_text().count("<li>") == 2 and "<b>" not in page.read_text()
     stylemend.restore_photos(tmp_path / "absent.png", tmp_path / "out")
     assert not page.exists()
+
+
+def test_a_prior_that_does_not_exist_is_refused_at_once(tmp_path):
+    Image.fromarray(ASTRONAUT).save(photo := tmp_path / "a.png")
+    with pytest.raises(InputError, match=r"nope\.pkl"):
+        stylemend.restore_photos(photo, tmp_path / "out", prior="nope.pkl", dry_run=True)
+    assert not (tmp_path / "out").exists()

@@ -30,6 +30,11 @@ def test_cracks_are_pointed_out_found_and_filled(restore, tmp_path, caplog):
     assert psnr(result, truth) > psnr(damaged, truth) + 5
 
 
+def test_a_found_mask_is_named_after_its_photo_whatever_the_format(restore, tmp_path):
+    restore(cracked()[0], scratches=True, format="jpeg", **QUICK)
+    assert [file.name for file in (tmp_path / "out/masks").iterdir()] == ["a.png"]
+
+
 def test_an_edited_mask_is_used_and_kept(restore, tmp_path):
     (damaged, crack), file = cracked(), tmp_path / "out/masks/a.png"
     restore(damaged, scratches=True, **QUICK)
