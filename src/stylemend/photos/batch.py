@@ -73,7 +73,7 @@ def restore_photos(
             batch.finish_photo()
         _sum_up(outcomes, chosen.dry_run)
         if earlier := len(names) - batch.progress.total:
-            log.info("An earlier run had already done %d of them.", earlier)
+            log.info("%d of them came from an earlier run.", earlier)
         if chosen.dry_run:
             log.info("That would take about %s.", duration(batch.seconds_to_come))
             album.write_plan(batch.plans)

@@ -67,7 +67,8 @@ def test_the_command_on_a_folder_with_bad_files_and_awkward_names(tmp_path):
     page = (out / "before-after.html").read_text()
     assert "<b>" not in page and "&lt;b&gt;" in page and "plausible guess" in page
 
-    assert subprocess.run(command, capture_output=True, text=True).stderr.count("already done") == 5
+    second = subprocess.run(command, capture_output=True, text=True).stderr
+    assert second.count("already done") == 5 and "5 of them came from an earlier run" in second
     assert all(path.read_bytes() == content for path, content in originals.items())
 
 
