@@ -76,7 +76,7 @@ def test_without_a_guide_nothing_is_drawn_into_a_mere_blot(weights):
     assert detail("UNAP") < 0.1 < detail("upsampling-M")
 
 
-def test_a_large_picture_with_little_detail_is_solved_smaller_and_gains_by_it(monkeypatch):
+def test_a_large_picture_with_little_detail_is_solved_smaller_and_gains_by_it(weights, monkeypatch):
     picture, blur = to_batch([portrait(400)])[..., :387, :], GaussianBlur(10)
 
     def operator(x):
@@ -85,7 +85,10 @@ def test_a_large_picture_with_little_detail_is_solved_smaller_and_gains_by_it(mo
     blurred = (operator(picture) + 0.02 * Draws([0]).normal(3, 387, 400)).clamp(0, 1)
     stepwise = stylemend.mend(blurred, operator, 0.02)
     monkeypatch.setattr(Damage, "at_half_size", lambda _: None)
-    assert psnr(stepwise, picture) > psnr(stylemend.mend(blurred, operator, 0.02), picture)
+    both = torch.cat([stepwise, stylemend.mend(blurred, operator, 0.02)])[..., :384, :384]
+    truth = picture[..., :384, :384].repeat(2, 1, 1, 1)
+    lpips, decibels = map(stylemend.score(both, truth, ["lpips", "psnr"]).get, ["lpips", "psnr"])
+    assert lpips[0] < 0.95 * lpips[1] and decibels[0] > decibels[1] - 0.1
 
 
 def test_pixels_that_were_not_lost_stay_exact(tiny):
