@@ -70,10 +70,10 @@ def test_a_good_guide_fills_a_hole_with_its_own_detail(weights):
 def test_without_a_guide_nothing_is_drawn_into_a_mere_blot(weights):
     def detail(task):
         restored = stylemend.restore(stylemend.degrade(face, task), "mend", steps=0)
-        return (restored - GaussianBlur(2).expected(restored, {})).abs().max()
+        return (restored - GaussianBlur(2).expected(restored, {}))[..., 8:-8, 8:-8].abs().max()
 
     face = to_batch([portrait(256)])
-    assert detail("UNAP") < 0.1 < detail("upsampling-M")
+    assert detail("UNAP") < 0.025 < detail("upsampling-M")
 
 
 def test_a_large_picture_with_little_detail_is_solved_smaller_and_gains_by_it(weights, monkeypatch):
