@@ -68,7 +68,7 @@ class Damage:
 
     def at_half_size(self) -> "Damage | None":
         """The same damage to a smaller picture, if it has left too little detail for this size."""
-        if min(self.size) < 1.5 * USUAL_SIDE or self._keeps_eyes(USUAL_SIDE):
+        if min(self.size) < 1.5 * USUAL_SIDE or self._keeps(EYE_CYCLES / USUAL_SIDE):
             return None
         enlarged_first = Composition((Rescale(self.size), *self.rest.stages))
         return Damage(enlarged_first, self.seen, self.drawn, [side // 2 for side in self.size])
@@ -82,13 +82,13 @@ class Damage:
         cells = F.avg_pool2d(self.coverage, max(2, face_side // 64), ceil_mode=True)
         has_hole = F.max_pool2d(cells, 3, 1, 1).min() < 0.02
         is_grey = self.wiener.clarity([(COLOUR, COLOUR_CYCLES / face_side)]) < -4
-        return bool(has_hole or is_grey) or not self._keeps_eyes(face_side)
+        return bool(has_hole or is_grey) or not self._keeps(EYE_CYCLES / face_side)
 
     def keeps_outlines(self) -> bool:
-        return bool(self.wiener.clarity([(BRIGHTNESS, OUTLINE_CYCLES / USUAL_SIDE)]) >= 0)
+        return self._keeps(OUTLINE_CYCLES / USUAL_SIDE)
 
-    def _keeps_eyes(self, face_side: int) -> bool:
-        return bool(self.wiener.clarity([(BRIGHTNESS, EYE_CYCLES / face_side)]) >= 0)
+    def _keeps(self, cycles_a_pixel: float) -> bool:
+        return bool(self.wiener.clarity([(BRIGHTNESS, cycles_a_pixel)]) >= 0)
 
 
 def _noisiness(wiener: Wiener) -> Tensor:
