@@ -39,12 +39,11 @@ def restore_photograph(
     for tile in survey.tiles:
         canvas[tile.scaled(scale).slices] = survey.of_picture.restored(tile, networks.mender, None)
         advance(_work_on(tile, survey.of_picture))
+    mending, step = survey.of_faces, _work_of_a_step(options)
     for face in survey.faces:
-        guide, mending, step = None, survey.of_faces, _work_of_a_step(options)
+        guide = None
         if face.is_guided:
-            guide = fit_guide(
-                mending, face.quad, networks.models, lambda *_, step=step: advance(step)
-            )
+            guide = fit_guide(mending, face.quad, networks.models, lambda *_: advance(step))
         for tile in face.tiles:
             restored = mending.restored(tile, networks.mender, guide)
             area = canvas[tile.scaled(scale).slices]
