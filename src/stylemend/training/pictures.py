@@ -16,13 +16,13 @@ LEAVES_SHARE, OVERLAID_SHARE = 0.08, 0.12
 def draw_picture(
     samples: Sequence[Path], side: int, rng: np.random.Generator, face_side: float | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """An 8-bit picture, and the same crop of its lookalike."""
+    """An 8-bit picture, and the same crop of its lookalike, which like a fit has no leaves."""
     pair = _crops(samples[int(rng.integers(len(samples)))], side, rng, face_side)
     if (kind := rng.random()) < LEAVES_SHARE:
-        pair[:] = _dead_leaves(pair[0], rng)
+        pair[0] = _dead_leaves(pair[0], rng)
     elif kind < LEAVES_SHARE + OVERLAID_SHARE:  # a generator draws few sharp edges beside a face
         cover = _blob(side, rng)
-        pair += cover * (_dead_leaves(pair[0], rng) - pair)
+        pair[0] += cover * (_dead_leaves(pair[0], rng) - pair[0])
     picture, lookalike = _recoloured(pair, rng)
     if rng.random() < 0.4:
         soft = _blurred(picture, 0.8)
