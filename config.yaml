@@ -49,7 +49,8 @@ train:
   start_from: null # a network to go on from: a file, or `shipped`; null starts afresh
   samples: 800 # pairs of pictures that the prior draws
   widths: [32, 64, 128, 160] # of the network's levels, from fine to coarse
-  lessons: 7500 # each is one batch
+  lessons: 11000 # each is one batch of new pictures
+  reviews: 0 # more batches after each lesson, mixed from the latest ones. They keep a GPU busy
   batch: 8
   crop: 64 # the side of a picture in a lesson, a multiple of 16
   rate: 0.008

@@ -16,8 +16,8 @@ from stylemend.metrics.patch_fid import Gaussian
 from stylemend.restoration import lbrgm, mend, problem, pulse, robust, robust_plus
 from stylemend.restoration.models import Models
 from stylemend.tensors import seeded_globals
-from stylemend.training.lessons import Lessons
-from stylemend.training.loop import Training
+from stylemend.training.lessons import MendLessons
+from stylemend.training.mending import MendTraining
 from stylemend.training.recipe import Recipe
 from stylemend.training.samples import sample_file, save_sample
 
@@ -79,12 +79,13 @@ def test_mend_follows_the_cpu(models, task):
 
 def test_training_follows_the_cpu(models, tmp_path):
     save_sample(models.prior, 0, 0, tmp_path)
-    recipe = Recipe(1, (8, 8), 3, batch=2, crop=64, rate=0.01, plain_share=0.3, pixel_weight=0.07)
-    lessons, curves = Lessons([sample_file(tmp_path, 0)], recipe, 0), []
+    # Each of the two losses has enough steps to be recorded and replayed.
+    recipe = Recipe(1, (8, 8), 12, batch=2, crop=64, rate=0.01, plain_share=0.5, pixel_weight=0.07)
+    lessons, curves = MendLessons([sample_file(tmp_path, 0)], recipe, 0), []
     for device in ("cuda", "cpu"):
         with seeded_globals(0):
             network, lpips = Network(recipe.widths).to(device), models.load_lpips().to(device)
-        curves.append(list(Training(network, lessons, lpips, tmp_path / device).run(helpers=1)))
+        curves.append(list(MendTraining(network, lessons, tmp_path / device, lpips).run(helpers=1)))
     assert curves[0] == pytest.approx(curves[1], rel=0.02)
 
 

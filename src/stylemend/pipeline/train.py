@@ -17,6 +17,7 @@ from stylemend.weights.register import GAUGE, MEND_NETWORK, REGISTER, locate
 
 if TYPE_CHECKING:
     from stylemend.mender.unet import UNet
+    from stylemend.training.loop import Training
 
 FOLDER, ENTRY, FILE = "training", "network", "mend.safetensors"
 
@@ -67,20 +68,13 @@ class TrainMend(Job[Index]):
 
         from stylemend.devices import name_of
         from stylemend.mender.file import encoded
-        from stylemend.metrics.lpips import Lpips
-        from stylemend.training.gauging import GaugeLessons, GaugeTraining
-        from stylemend.training.lessons import Lessons
-        from stylemend.training.loop import Training
 
         (network, history), device = self._start(), self.device
-        plan, teach = (GaugeLessons, GaugeTraining) if self.recipe.gauge else (Lessons, Training)
         # A network that goes on learning gets lessons that it has not had.
-        lessons = plan(self._samples(), self.recipe, self.config.seed + len(history))
-        lpips = Lpips.load(locate("vgg16", self.weights_folder)).to(device)
-        training = teach(network.to(device), lessons, lpips, self.checkpoint)
+        training = self._training(network.to(device), self.config.seed + len(history))
         losses, threads = training.losses, torch.get_num_threads()
         log.info("Training on %s, from lesson %d.", name_of(device), first := len(losses))
-        progress = Progress(len(lessons) - first)
+        progress = Progress(self.recipe.lessons - first)
         # A GPU learns faster than its few cores can prepare lessons.
         for _ in training.run(helpers=max(1, threads // 4 if device.type == "cpu" else threads)):
             doing = f"lesson {len(losses)}, loss {fmean(losses[-100:]):.4f}"
@@ -92,10 +86,25 @@ class TrainMend(Job[Index]):
             "prior_licence": REGISTER[prior].licence if prior in REGISTER else None,
             "seconds": round(training.seconds),
             "hardware": {"device": name_of(device), "threads": threads},
+            "precision": str(training.dtype).removeprefix("torch."),
             "software": {"stylemend": __version__, "torch": str(torch.__version__)},
         }
         files = {FILE: encoded(network, [*history, record]), "losses.json": str(losses).encode()}
         return Made(files, record)
+
+    def _training(self, network: "UNet", seed: int) -> "Training":
+        from stylemend.metrics.lpips import Lpips
+        from stylemend.restoration.acceleration import choose_dtype
+        from stylemend.training.gauging import GaugeLessons, GaugeTraining
+        from stylemend.training.lessons import MendLessons
+        from stylemend.training.mending import MendTraining
+
+        plan = self._samples(), self.recipe, seed
+        if self.recipe.gauge:
+            return GaugeTraining(network, GaugeLessons(*plan), self.checkpoint)
+        dtype = choose_dtype(self.config.precision, self.device)
+        lpips = Lpips.load(locate("vgg16", self.weights_folder), dtype).to(self.device)
+        return MendTraining(network, MendLessons(*plan), self.checkpoint, lpips)
 
     def _start(self) -> tuple["UNet", list[dict[str, Any]]]:
         from stylemend.mender.file import description, load

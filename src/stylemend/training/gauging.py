@@ -1,6 +1,6 @@
 """Teaching the gauge: pictures with wear, and the blur, noise and scratches to read in them."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -29,7 +29,7 @@ class Worn(NamedTuple):
 
 
 class GaugeLessons(Lessons):
-    def __getitem__(self, number: int) -> Any:
+    def __getitem__(self, number: int) -> Worn:
         rng = np.random.default_rng(seed_from(self.seed, "gauge", number))
         # Small faces come in small pictures.
         parts = 2 if number % 4 == 0 else 1
@@ -90,9 +90,11 @@ def _dct(plane: np.ndarray) -> np.ndarray:
 
 
 class GaugeTraining(Training):
-    def _losses(self, lesson: Any, number: int) -> Iterator[Tensor]:
-        pictures, labels, scratches = (each.to(self.device) for each in lesson)
+    def _learn(self, lesson: Sequence[Tensor], number: int) -> Tensor:
+        return self._step(self._loss, *lesson)
+
+    def _loss(self, pictures: Tensor, labels: Tensor, scratches: Tensor) -> Tensor:
         reading, odds = self.network(pictures)
         # Laplace's likelihood, so that the gauge also learns when it cannot tell.
         misread = (reading.logarithms - labels).abs() / reading.doubts.exp() + reading.doubts
-        yield misread.mean() + 10 * F.binary_cross_entropy_with_logits(odds, scratches)
+        return misread.mean() + 10 * F.binary_cross_entropy_with_logits(odds, scratches)

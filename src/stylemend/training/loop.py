@@ -1,34 +1,39 @@
-"""Teaching the network, lesson by lesson, with a checkpoint to resume from."""
+"""Teaching a network, lesson by lesson, with a checkpoint to resume from."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
 from stylemend.errors import InputError
 from stylemend.files import atomic
-from stylemend.mender.clues import Clues
-from stylemend.mender.unet import UNet, coarse
-from stylemend.metrics.lpips import Lpips
-from stylemend.training.lessons import Lesson, Lessons
+from stylemend.mender.unet import UNet
+from stylemend.restoration.acceleration import replayed
+from stylemend.training.lessons import LAG, Lessons
 from stylemend.training.muon import Muon
 
 WARM_UP, FALLING_SHARE = 20, 0.7  # the rate rises for so many lessons, and falls to 0 in the last
 ADAM_SHARE = 0.2  # of the rate, for the few weights that Muon does not suit
-WEIGHT_DECAY, GRID_WEIGHT = 0.03, 2000
+WEIGHT_DECAY = 0.03
 SAVE_EVERY = 60  # seconds
+
+Loss = Callable[..., Tensor]
 
 
 class Training:
-    def __init__(self, network: UNet, lessons: Lessons, lpips: Lpips, checkpoint: Path) -> None:
-        self.network, self.lessons, self.lpips = network, lessons, lpips
-        self.recipe, self.checkpoint = lessons.recipe, checkpoint
-        self.device = network.device
+    """What the networks' training has in common. Each kind says how to `_learn` a lesson."""
+
+    def __init__(
+        self, network: UNet, lessons: Lessons, checkpoint: Path, dtype: torch.dtype = torch.float32
+    ) -> None:
+        self.network, self.lessons, self.checkpoint = network, lessons, checkpoint
+        self.recipe, self.device, self.dtype = lessons.recipe, network.device, dtype
         ends = network.levels.leave.weight, network.levels.enter.weight
         hidden = {
             name: weight
@@ -36,101 +41,91 @@ class Training:
             if "tuning" not in name and not any(weight is end for end in ends)
         }
         rest = [w for w in network.parameters() if not any(w is h for h in hidden.values())]
-        self.optimisers = {
-            1.0: Muon(hidden.values(), self.recipe.rate, WEIGHT_DECAY),
-            ADAM_SHARE: torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True),
-        }
+        # As tensors, the rates can still be changed once a step has been recorded.
+        self.rates = torch.zeros(2, device=self.device)
+        self.optimisers = (
+            Muon(hidden.values(), self.rates[0], WEIGHT_DECAY),
+            torch.optim.Adam(rest, self.rates[1], (0.9, 0.99), fused=True, capturable=True),
+        )
         self.losses, self.seconds = list[float](), 0.0
+        self.guesses: dict[int, Tensor] = {}  # the network's answers, which later lessons need
+        self._recorded: dict[Any, tuple[list[Tensor], Callable[[], Tensor]]] = {}
         if checkpoint.exists():
             self._resume()
 
     def run(self, helpers: int) -> Iterator[float]:
         """Yields each remaining lesson's loss. So many helper processes prepare the lessons."""
-        numbers = range(len(self.losses), len(self.lessons))
+        orders = self._orders(range(len(self.losses), len(self.lessons)))
         start, saved = time.monotonic() - self.seconds, self.seconds
-        loader = DataLoader(self.lessons, None, sampler=numbers, **_helped_by(helpers))
-        for lesson in loader:
-            self.losses.append(self._learn(lesson, len(self.losses)))
+        for lesson in DataLoader(self.lessons, None, sampler=orders, **_helped_by(helpers)):
+            number = len(self.losses)
+            left = 1 - number / len(self.lessons)
+            rate = self.recipe.rate * min((number + 1) / WARM_UP, 1, left / FALLING_SHARE)
+            self.rates.copy_(torch.tensor([rate, ADAM_SHARE * rate]))
+            loss = self._learn([each.to(self.device) for each in lesson], number).item()
+            if not math.isfinite(loss):
+                raise InputError(f"Training diverged in lesson {number}. Lower `train.rate`.")
+            self.losses.append(loss)
             self.seconds = time.monotonic() - start
             if self.seconds - saved > SAVE_EVERY:
                 saved = self.seconds
                 self.save()
-            yield self.losses[-1]
+            yield loss
 
-    def _learn(self, lesson: Any, number: int) -> float:
-        left = 1 - number / len(self.lessons)
-        rate = self.recipe.rate * min((number + 1) / WARM_UP, 1, left / FALLING_SHARE)
-        for loss in self._losses(lesson, number):
-            self._step(loss, rate)
-        return loss.item()
+    def _orders(self, numbers: Iterable[int]) -> Iterable[Any]:
+        """What the helpers are told, to prepare each of these lessons."""
+        return numbers
 
-    def _losses(self, lesson: Lesson, number: int) -> Iterator[Tensor]:
-        """One for each round. The network takes a step after each."""
-        progress, truth = number / len(self.lessons), lesson.truth.to(self.device)
-        # LPIPS costs more than the network, so it joins once the squared error has done its part.
-        # A shift keeps the network from drawing patterns that only fit VGG's grid.
-        shift = number % 4, number // 4 % 4
-        with_lpips = progress >= self.recipe.plain_share
-        embedded = self.lpips.embed(truth.roll(shift, (2, 3))) if with_lpips else None
-        restored = None
-        for is_second in range(lesson.rounds):
-            clues = lesson.first if restored is None else lesson.after(restored)
-            restored = self.network(Clues(*(each.to(self.device) for each in clues)))
-            restored = restored.flip(3) if is_second else restored
-            losses = self.recipe.pixel_weight * pixel_loss(restored - truth)
-            if embedded:
-                (shifted := restored.roll(shift, (2, 3))).register_hook(evened)
-                losses = losses + self.lpips(shifted, embedded)
-                losses = losses + GRID_WEIGHT * grid_loss(restored - truth, self.network.stride)
-            yield losses.mean()
+    def _learn(self, lesson: Sequence[Tensor], number: int) -> Tensor:
+        raise NotImplementedError
 
-    def _step(self, loss: Tensor, rate: float) -> None:
+    def _step(self, loss: Loss, *given: Tensor) -> Tensor:
+        """One step down `loss(*given)`, whose value it returns."""
+        if self.device.type != "cuda":
+            return self._descend(loss, *given)
+        if (key := (loss, given[0].shape)) not in self._recorded:
+            places = [each.clone() for each in given]
+            self._recorded[key] = places, replayed(partial(self._descend, loss, *places), [])
+        places, step = self._recorded[key]
+        for place, each in zip(places, given, strict=True):
+            place.copy_(each)
+        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            return step().clone()
+
+    def _descend(self, loss: Loss, *given: Tensor) -> Tensor:
         self.network.zero_grad()
-        loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1).isfinite():
-            raise InputError(f"Training diverged in lesson {len(self.losses)}. Lower `train.rate`.")
-        for share, optimiser in self.optimisers.items():
-            optimiser.param_groups[0]["lr"] = share * rate
-            optimiser.step()
+        with self._precision():
+            value = loss(*given)
+        value.backward()
+        length = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1)
+        with self._precision():
+            for optimiser in self.optimisers:
+                optimiser.step()
+        return value.detach() + 0 * length  # so that a gradient which is not finite shows too
+
+    def _precision(self) -> torch.autocast:
+        lower = self.dtype != torch.float32
+        return torch.autocast(self.device.type, torch.bfloat16, lower, cache_enabled=False)
 
     def save(self) -> None:
-        states = [each.state_dict() for each in self._stateful()]
+        states = [each.state_dict()["state"] for each in self.optimisers]
+        saved = [self.network.state_dict(), states, self.guesses, self.losses, self.seconds]
         with atomic(self.checkpoint, locked=True) as scratch:
-            torch.save([states, self.losses, self.seconds], scratch)
-
-    def _stateful(self) -> list[Any]:
-        return [self.network, *self.optimisers.values()]
+            torch.save(saved, scratch)
 
     def _resume(self) -> None:
-        states, self.losses, self.seconds = torch.load(self.checkpoint, "cpu", weights_only=True)
-        for each, state in zip(self._stateful(), states, strict=True):
-            each.load_state_dict(state)
+        saved = torch.load(self.checkpoint, "cpu", weights_only=True)
+        weights, states, self.guesses, self.losses, self.seconds = saved
+        self.network.load_state_dict(weights)
+        for optimiser, state, rate in zip(self.optimisers, states, self.rates, strict=True):
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+            for group in optimiser.param_groups:  # loading has replaced the rate with a copy
+                group["lr"] = rate
 
 
 def _helped_by(helpers: int) -> dict[str, Any]:
     """They fork, since starting afresh would run the job's script again. Some lessons are slow."""
-    settings = {"num_workers": helpers, "multiprocessing_context": "fork", "prefetch_factor": 8}
-    return settings if helpers else {}
-
-
-def pixel_loss(error: Tensor) -> Tensor:
-    """Each picture's logarithm of the squared error, so that a decibel counts the same in all.
-
-    Most of the coarse error in brightness is left out. It is mainly in holes, where it cannot be
-    helped, and its gradients would drown those of the detail. Blotches of colour count in full.
-    """
-    error = error - 0.7 * coarse(error.mean(1, keepdim=True))
-    return (error.square().mean((1, 2, 3)) / 2e-4).log1p()
-
-
-def grid_loss(error: Tensor, stride: int) -> Tensor:
-    """The error that repeats with the network's stride. LPIPS would take it for texture."""
-    cells = (error - coarse(error)).unflatten(3, (-1, stride)).unflatten(2, (-1, stride))
-    return cells.mean((0, 2, 4)).square().mean()
-
-
-def evened(gradient: Tensor) -> Tensor:
-    """LPIPS's gradient, turned down where it is strong. A few places make most of its noise."""
-    power = F.avg_pool2d(gradient.square().mean(1, True), 9, 1, 4, count_include_pad=False)
-    even = gradient * (power + 0.6 * power.median() + 1e-20).rsqrt()
-    return even * 0.8 * gradient.square().sum() / ((gradient * even).sum() + 1e-20)
+    if not (helpers := min(helpers, LAG // 2)):
+        return {}
+    ahead = min(8, (LAG - 1) // helpers)
+    return {"num_workers": helpers, "multiprocessing_context": "fork", "prefetch_factor": ahead}

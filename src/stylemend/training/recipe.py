@@ -16,4 +16,5 @@ class Recipe:
     rate: Positive
     plain_share: Share
     pixel_weight: Positive
+    reviews: Annotated[int, Limits(ge=0, le=100)] = 0
     gauge: bool = False

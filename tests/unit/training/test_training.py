@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from stylemend.errors import InputError
 from stylemend.mender.network import Network
 from stylemend.tensors import Draws, seeded_globals
-from stylemend.training.lessons import Lessons
-from stylemend.training.loop import Training, evened, grid_loss, pixel_loss
+from stylemend.training.lessons import LAG, MendLessons, Order
+from stylemend.training.memory import LESSONS_A_REVIEW, Memory
+from stylemend.training.mending import MendTraining, grid_loss, pixel_loss
 from stylemend.training.muon import orthogonal
 from stylemend.training.recipe import Recipe
 from stylemend.training.samples import sample_file, save_sample
@@ -25,14 +26,16 @@ def lessons(tmp_path_factory):
     np.save(
         file := tmp_path_factory.mktemp("samples") / "0.npy", [portrait(256, n) for n in (0, 1)]
     )
-    return Lessons([file], RECIPE, seed=0)
+    return MendLessons([file], RECIPE, seed=0)
 
 
 @pytest.fixture
 def training(tiny, tmp_path):
     def training(lessons, name="checkpoint"):
         with seeded_globals(0):
-            return Training(Network(lessons.recipe.widths), lessons, tiny.lpips, tmp_path / name)
+            return MendTraining(
+                Network(lessons.recipe.widths), lessons, tmp_path / name, tiny.lpips
+            )
 
     return training
 
@@ -49,45 +52,61 @@ def test_a_sample_depends_on_its_seed_and_has_a_lookalike(tiny, tmp_path):
 
 @given(st.integers(0, 10**6))
 def test_a_lesson_is_finite_and_follows_from_its_number(lessons, number):
-    lesson, again = lessons[number], lessons[number]
-    assert all(x.isfinite().all() for x in lesson.first) and lesson.first.facts.abs().max() <= 2
-    assert torch.equal(lesson.first.maps, again.first.maps)
+    lesson, again = lessons[Order(number)], lessons[Order(number)]
+    assert all(x.isfinite().all() for x in lesson) and lesson.facts.abs().max() <= 2
+    assert torch.equal(lesson.maps, again.maps)
+
+
+def test_a_second_round_has_the_first_ones_pictures_and_starts_from_its_guesses(lessons):
+    first = lessons[Order(2)]
+    second = lessons[Order(2 + LAG, guesses=first.truth)]
+    assert torch.equal(second.truth, first.truth.flip(3))
+    assert torch.equal(second.maps[:, 6:9], second.truth)
 
 
 def test_training_that_is_stopped_ends_with_the_same_weights(lessons, training):
-    whole, stopped = training(lessons, "whole"), training(lessons)
+    # The last lessons are second rounds of some from before the stop.
+    lessons = replace(lessons, recipe=replace(RECIPE, lessons=LAG + 5, plain_share=0.95))
+    whole, stopped, done = training(lessons, "whole"), training(lessons), LAG + 1
     losses = list(whole.run(helpers=0))
-    assert list(islice(stopped.run(helpers=1), 3)) == losses[:3]
+    assert list(islice(stopped.run(helpers=1), done)) == losses[:done]
     stopped.save()
     resumed = training(lessons)
-    assert list(resumed.run(helpers=0)) == losses[3:]
+    assert list(resumed.run(helpers=0)) == losses[done:]
     assert all(map(torch.equal, resumed.network.parameters(), whole.network.parameters()))
 
 
-def test_the_network_learns(lessons, training):
-    lesson = replace(lessons, recipe=replace(RECIPE, batch=2))[1]
+@pytest.mark.parametrize(("count", "reviews"), [(60, 0), (20, 3)])
+def test_the_network_learns(lessons, training, count, reviews):
+    lesson = replace(lessons, recipe=replace(RECIPE, batch=2))[Order(1)]
 
-    class Repeated(Lessons):
-        def __getitem__(self, number):
+    class Repeated(MendLessons):
+        def __getitem__(self, order):
             return lesson
 
-    pupil = training(Repeated([], replace(RECIPE, lessons=60, plain_share=1), 0))
-    before = pixel_loss(lesson.first.maps[:, :3] - lesson.truth).mean()
+    recipe = replace(RECIPE, lessons=count, reviews=reviews, plain_share=1)
+    pupil = training(Repeated([], recipe, 0))
+    before = pixel_loss(lesson.clues.cautious - lesson.truth).mean()
     list(pupil.run(helpers=0))
-    assert pixel_loss(pupil.network(lesson.first) - lesson.truth).mean() < 0.9 * before
+    assert pixel_loss(pupil.network(lesson.clues) - lesson.truth).mean() < 0.9 * before
+
+
+@given(st.integers(0, 3), st.integers(1, 60))
+def test_reviews_mix_whole_rows_of_the_latest_lessons(reviews, count):
+    memory = Memory(reviews, 0, torch.device("cpu"))
+    for number in range(count):
+        rows = 4 * number + torch.arange(4)
+        batches = list(memory.review([rows, -rows]))
+        assert len(batches) == min(reviews, number)
+        for first, second in batches:
+            assert len(first) == 4 and torch.equal(first, -second)
+            assert all(0 <= number - row // 4 < reviews * LESSONS_A_REVIEW for row in first)
 
 
 def test_a_grid_costs_far_more_than_noise_of_the_same_strength():
     noise = Draws(range(4)).normal(3, 64, 64)
     grid = noise[:1, :, :8, :8].repeat(4, 1, 8, 8)
     assert grid_loss(grid, 8) > 100 * grid_loss(noise, 8)
-
-
-def test_an_evened_gradient_keeps_its_signs_and_no_picture_drowns_the_others():
-    gradient = Draws([0, 1, 2]).normal(3, 32, 32) * torch.tensor([1, 1, 30])[:, None, None, None]
-    even = evened(gradient)
-    assert torch.equal(even.sign(), gradient.sign()) and even[2].norm() < 2 * even[0].norm()
-    assert not evened(0 * gradient).any()
 
 
 def test_divergence_is_an_error_and_is_not_saved(lessons, training):
@@ -101,5 +120,5 @@ def test_divergence_is_an_error_and_is_not_saved(lessons, training):
 @pytest.mark.parametrize("shape", [(4, 30), (30, 4)])
 def test_an_orthogonal_step_keeps_the_directions_at_length_one(shape):
     left, _, right = torch.linalg.svd(matrix := Draws([0]).normal(*shape)[0], full_matrices=False)
-    torch.testing.assert_close(orthogonal(matrix), left @ right, rtol=0, atol=2e-3)
-    assert not orthogonal(0 * matrix).any()
+    torch.testing.assert_close(orthogonal(matrix[None])[0], left @ right, rtol=0, atol=2e-3)
+    assert not orthogonal(0 * matrix[None]).any()
