@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from stylemend.degradations.base import Collated
 from stylemend.degradations.evidence import Evidence, local_mean
-from stylemend.mender.clues import Damage
+from stylemend.mender.clues import Clues, Damage
 from stylemend.mender.file import load_network
 from stylemend.mender.network import Network
 from stylemend.mender.tiles import in_tiles
@@ -45,24 +45,24 @@ def mended(
     if smaller := damage.at_half_size():
         guide = None if guide is None else F.avg_pool2d(guide, 2)
         damage, guide = damage.of_shrinking_to(mended(network, smaller, guide, draws, trust)), None
+    unguided = damage.clues(None, "nothing", draws)
     if damage.keeps_outlines():
-        result = _in_two_rounds(network, damage, None, draws)
+        result = _in_two_rounds(network, damage, unguided, draws)
     else:  # the network would take every dark blot for an eye
-        result = damage.clues(None, "nothing", draws).cautious
+        result = unguided.cautious
     if guide is not None:
         in_holes = (1 - 10 * local_mean(damage.coverage, None, 2)).relu()
-        guided = _in_two_rounds(network, damage, guide, draws)
-        if trust.unrefined:
-            filtered = damage.clues(guide, "prior", draws).cautious
-            guided = guided.lerp(filtered, trust.unrefined * (1 - in_holes))
+        first = damage.clues(guide, "prior", draws)
+        guided = _in_two_rounds(network, damage, first, draws)
+        guided = guided.lerp(first.cautious, trust.unrefined * (1 - in_holes))
         result = result.lerp(guided, trust.guided + (1 - trust.guided) * in_holes)
     # Where pixels are merely missing, the others are kept exactly.
     return result if damage.rest.stages else damage.seen.fuse(result)
 
 
-def _in_two_rounds(network: Network, damage: Damage, guide: Tensor | None, draws: Draws) -> Tensor:
-    # Correct a guess by what the target proves, and let the network supply the rest.
-    guess = in_tiles(network, damage.clues(guide, "nothing" if guide is None else "prior", draws))
+def _in_two_rounds(network: Network, damage: Damage, first: Clues, draws: Draws) -> Tensor:
+    # The filter has corrected a guess by what the target proves. The network supplies the rest.
+    guess = in_tiles(network, first)
     # The result is a better guess, which leaves the filter less to get wrong.
     # Seen in a mirror, it does not lead the network into the same mistakes again.
     return in_tiles(network, damage.clues(guess, "network", draws).mirrored()).flip(3)
