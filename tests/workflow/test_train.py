@@ -49,6 +49,12 @@ def test_a_network_is_kept_until_its_recipe_changes_and_then_set_aside(project):
     assert (project.folder / NETWORK).read_bytes() == first
 
 
+def test_a_network_is_trained_again_in_another_precision(project):
+    project.config["precision"] = "bfloat16"
+    assert "Training on" in project.quick_run("train")
+    assert description(project.folder / NETWORK)["history"][0]["precision"] == "bfloat16"
+
+
 def test_a_network_can_go_on_learning(project):
     project.config["train"]["start_from"] = NETWORK
     assert "Copy it to another name" in project.quick_run("train", fails=True)

@@ -37,7 +37,8 @@ class TrainMend(Job[Index]):
         self.cache = self.folder / FOLDER / ".cache"
 
     def settings(self) -> dict[str, Any]:
-        return {"prior": self.config.prior, "seed": self.config.seed, **dict(self.config.train)}
+        shared = {name: getattr(self.config, name) for name in ("prior", "seed", "precision")}
+        return shared | dict(self.config.train)
 
     def check(self) -> None:
         if self.start_from and not self.start_from.is_file():
@@ -55,6 +56,7 @@ class TrainMend(Job[Index]):
         (prior,) = fetch_prior(self.config.prior, None, self.weights_folder)
         self.inputs = plain(self.recipe) | {
             "seed": self.config.seed,
+            "precision": self.config.precision,
             "weights": {"prior": self.hash_of(prior), **hashes_of(self, ["vgg16"])},
             "start_from": self.start_from and self.hash_of(self.start_from),
         }
