@@ -85,7 +85,8 @@ def test_training_follows_the_cpu(models, tmp_path):
     for device in ("cuda", "cpu"):
         with seeded_globals(0):
             network, lpips = Network(recipe.widths).to(device), models.load_lpips().to(device)
-        curves.append(list(MendTraining(network, lessons, tmp_path / device, lpips).run(helpers=1)))
+        # Earlier tests have started autograd's GPU threads, so a forked helper could not use it.
+        curves.append(list(MendTraining(network, lessons, tmp_path / device, lpips).run(helpers=0)))
     assert curves[0] == pytest.approx(curves[1], rel=0.02)
 
 
