@@ -36,6 +36,13 @@ def minutes(needed):
     return lambda wildcards, attempt: int(needed + 10) * attempt
 
 
+def train_minutes(wildcards, attempt):
+    """Allows 400 pictures of 64 px a minute. On a GPU, reviews run while lessons are prepared."""
+    recipe = CONFIG.train
+    batches = recipe.lessons * (1 if wants_gpu(wildcards) else 1 + recipe.reviews)
+    return minutes(batches * recipe.batch * (recipe.crop / 64) ** 2 / 400)(wildcards, attempt)
+
+
 def restore_minutes(wildcards, attempt):
     """Allows 0.3 s a step at 1024 px on a GPU, ten times what an H100 takes uncompiled."""
     seconds = (0.3 if wants_gpu(wildcards) else 30) * (max(CONFIG.resolution, 256) / 1024) ** 2

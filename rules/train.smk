@@ -19,7 +19,7 @@ rule train_mend:
     resources:
         gpu=wants_gpu,
         mem_mb=memory(8000),
-        runtime=minutes(CONFIG.train.lessons * CONFIG.train.batch / 400),
+        runtime=train_minutes,
     script:
         "../scripts/train_mend.py"
 
