@@ -9,7 +9,7 @@ from helpers import TINY
 
 from stylemend import load_prior
 from stylemend.errors import InputError
-from stylemend.priors import checkpoint
+from stylemend.weights import pickles
 
 
 class Call:
@@ -53,7 +53,7 @@ def test_a_checkpoint_cannot_change_the_reader(path):
     path.write_bytes(b"ctorch._utils\n_rebuild_tensor_v2\n(N}Vmark\nI1\nstb.")
     with pytest.raises(InputError):
         load_prior(path)
-    assert not hasattr(checkpoint._tensor, "mark")
+    assert not hasattr(pickles._tensor, "mark")
 
 
 @pytest.mark.parametrize(
