@@ -76,7 +76,8 @@ def packaged_lpips(vgg: Saved, heads: Sequence[Tensor], device: torch.device) ->
     import lpips
 
     with warnings.catch_warnings(action="ignore"):  # it calls torchvision the deprecated way
-        network = lpips.LPIPS(net="vgg", pnet_rand=True, verbose=False).requires_grad_(False)
+        network = lpips.LPIPS(pretrained=False, net="vgg", pnet_rand=True, verbose=False)
+    network.requires_grad_(False)
     for name, parameter in network.net.named_parameters():
         parameter.copy_(vgg[f"features.{name.partition('.')[2]}"])
     for linear, head in zip(network.lins, heads, strict=True):

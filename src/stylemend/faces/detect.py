@@ -101,22 +101,23 @@ class Facexlib(Detector):
 
     def __init__(self, weights: Path) -> None:
         try:
-            from facexlib.detection import init_detection_model
-            from facexlib.parsing import init_parsing_model
+            from facexlib.detection import RetinaFace
+            from facexlib.parsing import BiSeNet
         except ImportError as error:
             raise InputError(
                 f"facexlib does not import ({error}): see the `paper` extra."
             ) from error
 
-        for name in ("retinaface", "face-parser"):
-            locate(name, weights)  # or facexlib would download it
+        from stylemend.weights.pickles import read_tensors
+
+        # facexlib's own loaders download, and cannot read its older files with today's PyTorch.
+        files = [locate(name, weights) for name in ("retinaface", "face-parser")]
         self.dlib = Dlib(weights)
-        where = {"device": "cpu", "model_rootpath": str(weights)}
         with warnings.catch_warnings(action="ignore"):  # it calls torchvision the deprecated way
-            self.retinaface = init_detection_model("retinaface_resnet50", **where)
-        self.parser = init_parsing_model("bisenet", **where)
-        for network in (self.retinaface, self.parser):
-            network.requires_grad_(False)
+            self.retinaface, self.parser = RetinaFace("resnet50", device="cpu"), BiSeNet(19)
+        for network, file in zip((self.retinaface, self.parser), files, strict=True):
+            network.load_state_dict(read_tensors(file))
+            network.eval().requires_grad_(False)
 
     def landmarks(self, photo: np.ndarray) -> list[np.ndarray]:
         copy, scale = _scaled(photo, 800)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from stylemend.convolution import convolve
+from stylemend.weights.pickles import read_tensors
 
 # Positions of the convolutions in torchvision's VGG16. LPIPS reads the end of each block.
 BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
@@ -109,5 +110,5 @@ def linear_heads() -> list[Tensor]:
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("LPIPS needs the weights in the package `lpips`.")
     path = Path(spec.origin).parent / "weights" / "v0.1" / "vgg.pth"
-    saved = torch.load(path, map_location="cpu", weights_only=True)
+    saved = read_tensors(path)
     return [saved[f"lin{i}.model.1.weight"] for i in range(len(BLOCKS))]

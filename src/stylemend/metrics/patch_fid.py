@@ -14,6 +14,7 @@ from torch.nn import functional as F
 
 from stylemend.errors import InputError
 from stylemend.tensors import to_batch
+from stylemend.weights.pickles import read_tensors
 from stylemend.weights.register import locate
 
 INCEPTION_SIDE = 299
@@ -63,8 +64,8 @@ def load_inception(kind: str, weights: Path, device: torch.device) -> Network:
             from pyiqa.archs import inception
         except ImportError as error:
             raise InputError(f"pyiqa does not import ({error}): see the `paper` extra.") from error
-        torch.load(path, weights_only=True)  # pyiqa's own loader would run code in the file
-        inception.FID_WEIGHTS_URL = str(path)
+        # pyiqa's own loader would run code in the file.
+        inception.load_pretrained_network = lambda net, _: net.load_state_dict(read_tensors(path))
         with warnings.catch_warnings(action="ignore"):  # it calls torchvision the deprecated way
             network = nn.Sequential(*inception.InceptionV3().blocks, nn.Flatten())
     else:

@@ -70,7 +70,7 @@ def test_facexlib_loads_its_real_formats_from_the_weights_folder(tmp_path, monke
         faces.Facexlib(tmp_path)
     state = RetinaFace("resnet50", device="cpu").state_dict()
     saved = {f"module.{name}": torch.zeros_like(value) for name, value in state.items()}
-    torch.save(saved, tmp_path / REGISTER["retinaface"].file)
+    torch.save(saved, tmp_path / REGISTER["retinaface"].file, _use_new_zipfile_serialization=False)
     torch.save(BiSeNet(19).state_dict(), tmp_path / REGISTER["face-parser"].file)
     (tmp_path / REGISTER["landmarks"].file).symlink_to(weights / REGISTER["landmarks"].file)
     detector = faces.Facexlib(tmp_path)

@@ -41,10 +41,15 @@ def test_the_papers_inception_loads_from_its_real_format(tmp_path, monkeypatch):
         state = inception.fid_inception_v3().state_dict()
     # Without this, random layers would lose the image long before the last one.
     state = {k: v * 2.4 if k.endswith("conv.weight") else v for k, v in state.items()}
-    torch.save(state, tmp_path / REGISTER["inception-fid"].file)
+    torch.save(
+        state, tmp_path / REGISTER["inception-fid"].file, _use_new_zipfile_serialization=False
+    )
     images = torch.rand(2, 3, 299, 299, generator=torch.Generator().manual_seed(0))
-    features = load_inception("fid", tmp_path, CPU)(2 * images - 1)
+    monkeypatch.setattr(
+        inception, "FID_WEIGHTS_URL", str(tmp_path / REGISTER["inception-fid"].file)
+    )
     expected = inception.InceptionV3().eval()(images, True, True)[0].flatten(1)
+    features = load_inception("fid", tmp_path, CPU)(2 * images - 1)
     assert features.shape == (2, 2048) and not torch.allclose(*features, rtol=1e-3)
     torch.testing.assert_close(features, expected, rtol=1e-3, atol=1e-4)
 
