@@ -1,4 +1,5 @@
-PYTHON ?= python3
+WANTED := $(shell cat .python-version)
+PYTHON ?= $(if $(shell command -v python$(WANTED)),python$(WANTED),python3)
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
@@ -9,8 +10,9 @@ run: setup
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml envs/pins.txt
-	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "The pinned packages need Python 3.11 to 3.14: make PYTHON=python3.12")'
+.venv/installed: pyproject.toml envs/pins.txt .python-version
+	@$(or $(wildcard $(BIN)/python),$(PYTHON)) --version | grep -qF ' $(WANTED).' || { \
+	  echo "The pinned packages need Python $(WANTED). Delete any .venv, and run: make PYTHON=/path/to/python$(WANTED)"; exit 1; }
 	$(PYTHON) -m venv .venv
 	bash envs/install.sh $(BIN)/python
 	touch $@

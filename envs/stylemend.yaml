@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - deepinv==0.5.0
@@ -14,20 +14,20 @@ dependencies:
       - lpips==0.1.4
       - matplotlib==3.11.2
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - opencv-python-headless==5.1.0.95
       - pandas==3.1.2
-      - pi-heif==1.4.0
-      - pillow==13.0.0
+      - pi_heif==1.4.0
+      - pillow==13.1.0
       - pydantic==2.14.4
       - pyiqa==0.1.16
       - pyvips==3.2.0
-      - pyvips-binary==8.18.7
+      - pyvips-binary==8.18.8
       - PyYAML==6.0.5
       - requests==2.34.2
       - safetensors==0.8.0
       - scikit-image==0.26.0
-      - scipy==1.17.1
-      - tifffile==2026.3.3
-      - torch==2.14.1
-      - torchvision==0.29.1
+      - scipy==1.18.1
+      - tifffile==2027.1.1
+      - torch==2.16.0
+      - torchvision==0.29.2

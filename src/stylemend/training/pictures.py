@@ -48,14 +48,14 @@ def _crops(
     sample: Path, side: int, rng: np.random.Generator, face_side: float | None
 ) -> np.ndarray:
     pair = np.load(sample, mmap_mode="r")[:: rng.choice([1, -1])]
-    face_side = face_side or rng.choice(list(FACE_SIDES), p=list(FACE_SIDES.values()))
+    face_side = face_side or int(rng.choice(list(FACE_SIDES), p=list(FACE_SIDES.values())))
     face_side = face_side * 1.25 ** rng.uniform(-1, 1)
     # A small prior's samples are hardly enlarged, or they would teach softness.
     span = min(pair.shape[1], side * max(0.7, pair.shape[1] / face_side))
     # Half of the crops are near the middle, where the eyes and the mouth are.
     bunching = rng.choice([0.8, 4])
     places = rng.beta(bunching, bunching, 2) * (pair.shape[1] - span)
-    how = rng.choice([Image.Resampling.LANCZOS, Image.Resampling.BICUBIC], p=[0.7, 0.3])
+    how = int(rng.choice([Image.Resampling.LANCZOS, Image.Resampling.BICUBIC], p=[0.7, 0.3]))
     (left, top), (right, bottom) = places.astype(int), (places + span).astype(int)
     crops = [
         Image.fromarray(each).resize((side, side), how) for each in pair[:, top:bottom, left:right]
