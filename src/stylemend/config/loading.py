@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import yaml
 from pydantic import ValidationError
 
 from stylemend.config.schema import Config, Section
 from stylemend.errors import InputError
-
-S = TypeVar("S", bound=Section)
 
 
 def workflow_folder() -> Path:
@@ -44,7 +42,7 @@ def typed(settings: Mapping[str, Any]) -> Config:
     return validated(Config, settings)
 
 
-def validated(kind: type[S], settings: Mapping[str, Any], place: str = "") -> S:
+def validated[S: Section](kind: type[S], settings: Mapping[str, Any], place: str = "") -> S:
     """`place` is the key under which the config has these settings."""
     try:
         return kind(**{str(key): value for key, value in settings.items()})

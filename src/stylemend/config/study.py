@@ -54,12 +54,12 @@ class Study:
         self._check_report()
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Study":
+    def of(cls, settings: Mapping[str, Any]) -> Study:
         """From a whole config, as a job gets it."""
         return cls(typed(settings))
 
     @classmethod
-    def load(cls, changes: Mapping[str, Any]) -> "Study":
+    def load(cls, changes: Mapping[str, Any]) -> Study:
         return cls.of(with_defaults(changes))
 
     @property

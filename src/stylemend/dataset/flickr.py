@@ -163,7 +163,7 @@ def _read_page(content: bytes) -> dict[str, Any]:
         reply = json.loads(content.replace(api_key().encode(), b"[key]"))
         if reply["stat"] == "ok":
             return {**reply["photos"], "photo": list(reply["photos"]["photo"])}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise Transient("the reply was not Flickr's JSON") from None
     code = _number(reply.get("code"), -1)
     cause = f"Flickr's error {code}, {reply.get('message')}"

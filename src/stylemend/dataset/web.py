@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import requests
 
@@ -24,8 +24,6 @@ MAX_FAILURES_IN_A_ROW = 5  # then it is the server or the network, and not the p
 MAX_BYTES = 250_000_000  # Flickr takes uploads of up to 200 MB
 
 RESUME = "Run again later to resume."
-
-T = TypeVar("T")
 
 
 class Transient(Exception):
@@ -52,7 +50,7 @@ class Client:
         self.slower = 0.0  # seconds added to the pause
         self.session.headers["User-Agent"] = f"stylemend/{__version__}"
 
-    def get(
+    def get[T](
         self,
         url: str,
         read: Callable[[bytes], T],
@@ -109,7 +107,7 @@ def _seconds(retry_after: str | None) -> float | None:
         return max(
             0, (parsedate_to_datetime(retry_after or "") - datetime.now(UTC)).total_seconds()
         )
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

@@ -30,7 +30,7 @@ class Album:
         self.store.folder.mkdir(parents=True, exist_ok=True)
         self.lock = FileLock(self.store.folder / ".lock")
 
-    def __enter__(self) -> "Album":
+    def __enter__(self) -> Album:
         self.lock.acquire()
         self._record_the_first_page()
         # Whoever deletes a result wants the hidden pictures of that photo gone too.

@@ -18,11 +18,11 @@ class Box(NamedTuple):
     bottom: int
 
     @classmethod
-    def of(cls, image: np.ndarray) -> "Box":
+    def of(cls, image: np.ndarray) -> Box:
         return cls(0, 0, image.shape[1], image.shape[0])
 
     @classmethod
-    def around(cls, points: np.ndarray) -> "Box":
+    def around(cls, points: np.ndarray) -> Box:
         return cls(*map(math.floor, points.min(0)), *map(math.ceil, points.max(0)))
 
     @property
@@ -34,25 +34,27 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def grown(self, by: int) -> "Box":
+    def grown(self, by: int) -> Box:
         return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
-    def scaled(self, scale: int) -> "Box":
+    def scaled(self, scale: int) -> Box:
         return Box(*(edge * scale for edge in self))
 
-    def seen_from(self, other: "Box") -> "Box":
+    def seen_from(self, other: Box) -> Box:
         return Box(*(edge - start for edge, start in zip(self, other[:2] * 2, strict=True)))
 
-    def within(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+    def within(self, other: Box) -> Box:
+        return Box(
+            *map(max, self[:2], other[:2], strict=True), *map(min, self[2:], other[2:], strict=True)
+        )
 
-    def on_grid(self, grid: tuple[int, int], unit: int) -> "Box":
+    def on_grid(self, grid: tuple[int, int], unit: int) -> Box:
         """Grown to whole blocks of `unit` pixels, one of which starts at `grid`."""
         left, top = (e - (e - start) % unit for e, start in zip(self[:2], grid, strict=True))
         right, bottom = (e + (start - e) % unit for e, start in zip(self[2:], grid, strict=True))
         return Box(left, top, right, bottom)
 
-    def tiles(self, side: float) -> Iterator["Box"]:
+    def tiles(self, side: float) -> Iterator[Box]:
         """Equal parts that are at most `side` pixels wide and high."""
         across, down = (
             pairwise(np.linspace(a, b, 1 + math.ceil((b - a) / side)).round().astype(int).tolist())

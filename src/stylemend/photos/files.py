@@ -21,7 +21,7 @@ class Photograph:
     grid: tuple[int, int]  # an (x, y) at which JPEG blocks start
     stored: Picture
 
-    def masked(self, marked: np.ndarray) -> "Photograph":
+    def masked(self, marked: np.ndarray) -> Photograph:
         """With those pixels damaged too. Their values then have no influence."""
         widened = cv2.dilate(marked.astype(np.uint8), np.ones((3, 3), np.uint8))  # for soft edges
         damaged, pixels = self.damaged | (widened > 0), self.pixels.copy()

@@ -33,7 +33,7 @@ class Tone:
     colours: np.ndarray
 
     @classmethod
-    def of(cls, pixels: np.ndarray) -> "Tone | None":
+    def of(cls, pixels: np.ndarray) -> Tone | None:
         sample, levels = _sample(pixels), np.arange(256)
         grey = brightness(sample).ravel()
         tints = sample.reshape(-1, 3) - grey[:, None].astype(float)
@@ -68,7 +68,7 @@ class Fading:
     is_monochrome: bool
 
     @classmethod
-    def of(cls, pixels: np.ndarray, tone: Tone | None) -> "Fading":
+    def of(cls, pixels: np.ndarray, tone: Tone | None) -> Fading:
         sample = _sample(pixels)
         values = np.repeat(brightness(sample), 3) if tone else sample  # sepia is no cast
         black, middle, white = np.quantile(values.reshape(-1, 3), [TAIL, 0.5, 1 - TAIL], axis=0)

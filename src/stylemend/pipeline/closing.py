@@ -38,7 +38,7 @@ def main_scores(study: Study, shards: int) -> list[str]:
         some = f" ({len(means)} of the tasks)" if 0 < len(means) < len(study.tasks) else ""
         table.append([row, *cells, mean + some])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
+    lines = ("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in table)
     return ["LPIPS to the ground truth (lower is better):", *lines]
 
 

@@ -61,7 +61,7 @@ class MakeTargets(Job[Index]):
             target = Target.make(image, self._degradation, seed)
             arrays = {k: v for k, v in target.drawn.items() if isinstance(v, np.ndarray)}
             drawn = {k: np.asarray(v).item() for k, v in target.drawn.items() if k not in arrays}
-            files = dict(map(_array_file, arrays, arrays.values()))
+            files = dict(map(_array_file, arrays, arrays.values(), strict=True))
             files["target.png"] = encode(target.pixels)
             if len(target.pixels) != len(image):
                 files["input.png"] = encode(
@@ -70,7 +70,7 @@ class MakeTargets(Job[Index]):
             info = {"seed": seed, "drawn": drawn, "truth": truth.hashes, "settings": self.how}
             yield name, Made(files, info)
 
-    def load(self, entry: Entry) -> "Target":
+    def load(self, entry: Entry) -> Target:
         """One of this job's entries, in memory."""
         from stylemend.degradations.target import Target
 
@@ -82,7 +82,7 @@ class MakeTargets(Job[Index]):
         return Target(pixels, self._degradation, drawn, entry.info["seed"])
 
     @cached_property
-    def _degradation(self) -> "Composition":
+    def _degradation(self) -> Composition:
         from stylemend.degradations.composition import Composition
 
         return Composition.of(self.study.tasks[self.task])

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from pydantic import TypeAdapter
 
@@ -34,12 +34,9 @@ from stylemend.weights.register import weights_folder
 if TYPE_CHECKING:
     import torch
 
-T = TypeVar("T")
-S = TypeVar("S", bound=Shelf)
-
 
 @dataclass
-class Job(Generic[T]):
+class Job[T]:
     """A subclass's fields are its rule's wildcards and params."""
 
     study: Study
@@ -88,7 +85,7 @@ class Job(Generic[T]):
             if causes := list(islice(self._differences(index, accept_old_code), 3)):
                 return f"Redoing {self.label}, and what then differs: {'; '.join(causes)}."
             return None
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError:
             return ""
 
     def upgrade_note(self) -> str:
@@ -137,7 +134,7 @@ class Job(Generic[T]):
 
     # What `work` uses.
 
-    def read(self, other: "Job[Any]") -> Any:
+    def read(self, other: Job[Any]) -> Any:
         self.hash_of(other.index_file)
         return other.result()
 
@@ -152,7 +149,7 @@ class Job(Generic[T]):
             Store(self.folder / path, self.folder / results.ASIDE / path, self.policy)
         )
 
-    def shelf(self, shelf: S) -> S:
+    def shelf[S: Shelf](self, shelf: S) -> S:
         self._shelves.append(shelf)
         return shelf
 
@@ -169,7 +166,7 @@ class Job(Generic[T]):
         return index
 
     @cached_property
-    def device(self) -> "torch.device":
+    def device(self) -> torch.device:
         """Claimed on first use, so that a job with nothing to make waits for no GPU."""
         device = self.held.enter_context(devices.claim(self.config.device, self._gpus))
         gc.freeze()

@@ -23,7 +23,7 @@ def prunable(study: Study) -> Iterator[Path]:
     yield from (record.parent for record in (results / ASIDE).rglob(RECORD))
     try:
         collected, selection = CollectPhotos(study).result(), SelectFaces(study).result()
-    except (FileNotFoundError, ValueError, KeyError):
+    except FileNotFoundError, ValueError, KeyError:
         return
     if not selection.problem:
         yield from _others(results, [DOWNLOADS, FACES], [*collected.photos, *collected.failures])

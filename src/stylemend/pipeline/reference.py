@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from stylemend.files import seed_from
 from stylemend.images import read_image
@@ -15,13 +15,12 @@ from stylemend.store.entries import File, Index, Made, Recipe
 if TYPE_CHECKING:
     from stylemend.metrics.patch_fid import Gaussian, Network
 
-T = TypeVar("T")
 STATISTICS = "statistics.safetensors"
 ENTRIES = {"pfid": "reference", "fid": "whole-images"}
 
 
 @dataclass
-class Cropping(Job[T]):
+class Cropping[T](Job[T]):
     """A job that takes pFID's crops, or FID's whole images."""
 
     @property
@@ -32,7 +31,7 @@ class Cropping(Job[T]):
     def set_metrics(self) -> list[str]:
         return [name for name, metric in self.study.metrics.items() if metric.of_the_set]
 
-    def statistics(self, metric: str, pictures: Mapping[str, File], side: str) -> "Gaussian":
+    def statistics(self, metric: str, pictures: Mapping[str, File], side: str) -> Gaussian:
         """`side` sets ground truth and predictions apart, for independent crops."""
         from stylemend.metrics.patch_fid import crop_statistics
 
@@ -41,7 +40,7 @@ class Cropping(Job[T]):
         return crop_statistics(self._network, images, *self.config.crops_of(metric), self.device)
 
     @cached_property
-    def _network(self) -> "Network":
+    def _network(self) -> Network:
         from stylemend.metrics.patch_fid import load_inception
 
         return load_inception(self.config.pfid.inception, self.weights_folder, self.device)

@@ -158,7 +158,7 @@ class RestoreImages(Shard):
             self.device.type,
         )
 
-    def _made(self, outcome: "Outcome", models: "Models") -> Made | str:
+    def _made(self, outcome: Outcome, models: Models) -> Made | str:
         import torch
 
         if outcome.failure:
@@ -196,8 +196,8 @@ def restoring_seed(seed: int, name: str, task: str, repeat: int = 1) -> int:
 
 
 def tuned_for(
-    config: Config, method: Method, device: "torch.device", images: int
-) -> tuple["Models", int]:
+    config: Config, method: Method, device: torch.device, images: int
+) -> tuple[Models, int]:
     """The config's `auto` choices and the batch size, made for this device and this much work."""
     from stylemend.restoration import acceleration
     from stylemend.restoration.models import Models

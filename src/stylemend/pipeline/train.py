@@ -94,7 +94,7 @@ class TrainMend(Job[Index]):
         files = {FILE: encoded(network, [*history, record]), "losses.json": str(losses).encode()}
         return Made(files, record)
 
-    def _training(self, network: "UNet", seed: int) -> "Training":
+    def _training(self, network: UNet, seed: int) -> Training:
         from stylemend.metrics.lpips import Lpips
         from stylemend.restoration.acceleration import choose_dtype
         from stylemend.training.gauging import GaugeLessons, GaugeTraining
@@ -108,7 +108,7 @@ class TrainMend(Job[Index]):
         lpips = Lpips.load(locate("vgg16", self.weights_folder), dtype).to(self.device)
         return MendTraining(network, MendLessons(*plan), self.checkpoint, lpips)
 
-    def _start(self) -> tuple["UNet", list[dict[str, Any]]]:
+    def _start(self) -> tuple[UNet, list[dict[str, Any]]]:
         from stylemend.mender.file import description, load
         from stylemend.mender.gauge import Gauge
         from stylemend.mender.network import Network

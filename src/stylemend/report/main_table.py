@@ -25,7 +25,7 @@ class MainTable:
     names: Names
 
     @classmethod
-    def of(cls, study: Study, scores: Scores, images: int) -> "MainTable":
+    def of(cls, study: Study, scores: Scores, images: int) -> MainTable:
         config, tasks = study.config, shown_tasks(study, "table")
         usual = [name for name in USUAL if name in study.metrics]
         metrics = metrics_named(config.report.table.metrics or usual, config)

@@ -55,7 +55,7 @@ def test_pulse_keeps_each_priors_fit_and_redoes_a_damaged_one(tiny, tmp_path, mo
     )
     first = kept(tiny.prior, tmp_path)
     (file,) = tmp_path.iterdir()
-    assert all(map(torch.equal, first, kept(tiny.prior, tmp_path)))
+    assert all(map(torch.equal, first, kept(tiny.prior, tmp_path), strict=True))
     file.write_bytes(b"cut")
     kept(tiny.prior, tmp_path), kept(other, tmp_path), kept(other, file / "not a folder")
     assert fits == [tiny.prior, tiny.prior, other, other]

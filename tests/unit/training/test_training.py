@@ -73,7 +73,9 @@ def test_training_that_is_stopped_ends_with_the_same_weights(lessons, training):
     stopped.save()
     resumed = training(lessons)
     assert list(resumed.run(helpers=0)) == losses[done:]
-    assert all(map(torch.equal, resumed.network.parameters(), whole.network.parameters()))
+    assert all(
+        map(torch.equal, resumed.network.parameters(), whole.network.parameters(), strict=True)
+    )
 
 
 @pytest.mark.parametrize(("count", "reviews"), [(60, 0), (20, 3)])
