@@ -11,6 +11,7 @@ import gc
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -106,7 +107,8 @@ class Job[T]:
     def execute(self, log: str, threads: int = 1, gpus: int = 0) -> None:
         # A fifth of the time to import torch and exit would go on searching it for garbage.
         gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        # Triton would fill the terminal with a report of leaks if its objects were left frozen.
+        atexit.register(lambda: gc.unfreeze() if "triton" in sys.modules else gc.freeze())
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch's large pages halve the faults
         results.mark(self.folder)
         label = Path(log).relative_to(self.folder / "logs").with_suffix("")
