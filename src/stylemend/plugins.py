@@ -43,13 +43,22 @@ def load(entry: str) -> Any:
     return getattr(module, name)
 
 
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """Its annotations are left unread, since they may name what only a type checker imports."""
+    if sys.version_info < (3, 14):
+        return inspect.signature(function)
+    from annotationlib import Format
+
+    return inspect.signature(function, annotation_format=Format.STRING)
+
+
 def with_settings(
     entry: str | Callable[..., Any], settings: Mapping[str, Any], made: dict[str, Any]
 ) -> Callable[..., Any]:
     """A function gets its settings at each call. A class gets them once, and is kept in `made`."""
     found = load(entry) if isinstance(entry, str) else entry
     try:
-        inspect.signature(found).bind_partial(**settings)
+        signature(found).bind_partial(**settings)
     except TypeError as error:
         raise InputError(f"The settings do not fit {entry}: {error}.") from None
     if not inspect.isclass(found):

@@ -1,5 +1,6 @@
 import random
 import re
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
@@ -11,6 +12,9 @@ from stylemend.degradations import Degradation
 from stylemend.errors import InputError
 from stylemend.images import encode
 from stylemend.tensors import seeded_globals, to_batch
+
+if TYPE_CHECKING:
+    from stylemend.restoration.problem import Problem
 
 IMAGES = to_batch([portrait(64, 0), portrait(64, 7)])
 
@@ -43,6 +47,13 @@ def test_our_methods_descend_on_every_standard_task(weights, task):
         paper = stylemend.restore(damaged, "robust", prior=TINY, steps=1)
     scores = [stylemend.score(x, IMAGES[:1], "psnr")["psnr"] for x in (plus, paper)]
     assert scores[0] > scores[1] > 0
+
+
+def test_a_method_may_be_annotated_with_names_that_only_a_type_checker_imports(damaged):
+    def dimmed(problem: Problem, share: float) -> torch.Tensor:
+        return problem.target * share
+
+    assert not stylemend.restore(damaged, dimmed, share=0).any()
 
 
 def test_a_chain_and_a_degradation_of_ones_own():

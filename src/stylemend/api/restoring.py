@@ -1,13 +1,12 @@
 """`stylemend.restore`."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from stylemend import devices
+from stylemend import devices, plugins
 from stylemend.api.arguments import config_with, fetch, in_plain_words
 from stylemend.api.degrading import Damaged
 from stylemend.config.loading import validated
@@ -32,7 +31,7 @@ def restore(damaged: Damaged, method: str | Callable[..., Any], **settings: Any)
         raise InputError(
             "`restore` takes what `degrade` gives, which also says what the damage is."
         )
-    own = inspect.signature(method).parameters if callable(method) else ()  # these stay its own
+    own = plugins.signature(method).parameters if callable(method) else ()  # these stay its own
     ours = [key for key in RESTORING if key in settings and key not in own]
     shared = {"seed": damaged.seed} | {key: settings.pop(key) for key in ours}
     with in_plain_words():
