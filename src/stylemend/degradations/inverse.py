@@ -10,7 +10,7 @@ from stylemend.degradations.evidence import OPPONENT_INVERSE, Evidence
 from stylemend.degradations.transforms import mix_channels
 from stylemend.tensors import Draws
 
-ITERATIONS = 60
+ITERATIONS, SLOPE_HELD = 60, 20
 ROUNDING = (1 / 255) ** 2 / 12  # the variance that 8 bits add to any target
 NUDGE = 0.01  # small enough to give a curved model's slope, and large against float32's rounding
 # A guess's error is taken to be mostly one of brightness, and to have an amplitude of 1 / frequency
@@ -58,24 +58,27 @@ def _error(u: Tensor, like: Tensor) -> Tensor:
     return mix_channels(smooth[..., : like.shape[2], : like.shape[3]] * shares, OPPONENT_INVERSE)
 
 
+@torch.no_grad()
 def _least_squares(misfit: Function, ridge: Tensor, u: Tensor) -> Tensor:
     """Minimise |misfit(u)|^2 + ridge |u|^2 for each image, by conjugate gradients."""
     best, least = u, torch.full_like(ridge, torch.inf)
     direction = before = torch.zeros_like(u)
-    for _ in range(ITERATIONS):
-        with torch.enable_grad():
-            residual = misfit(u := u.detach().requires_grad_())
-            cost = _dot(residual, residual) + ridge * _dot(u, u)
-            (gradient,) = torch.autograd.grad(cost.sum() / 2, u)
-        with torch.no_grad():
-            # A curved or rounding model can make a step worse, so keep the best so far.
-            best, least = u.where(cost < least, best), cost.fmin(least)
-            kept = _dot(gradient, gradient - before) / _dot(before, before)
-            direction, before = kept.nan_to_num(0, 0).relu() * direction - gradient, gradient
-            unit = F.normalize(direction.flatten(1)).view_as(u) * NUDGE * u[0].numel() ** 0.5
-            slope = misfit(u + unit) - residual
-            curvature = _dot(slope, slope) + ridge * _dot(unit, unit)
-            u = u - unit * _dot(gradient, unit) / curvature.clamp(min=1e-20)
+    for iteration in range(ITERATIONS):
+        # A curved model's slope is held for a while, or the steps would magnify rounding errors.
+        if iteration % SLOPE_HELD == 0:
+            with torch.enable_grad():
+                held = misfit(at := best.clone().requires_grad_())
+        residual = misfit(u)
+        cost = _dot(residual, residual) + ridge * _dot(u, u)
+        gradient = torch.autograd.grad(held, at, residual, retain_graph=True)[0] + ridge * u
+        # A curved or rounding model can make a step worse, so keep the best so far.
+        best, least = u.where(cost < least, best), cost.fmin(least)
+        kept = _dot(gradient, gradient - before) / _dot(before, before)
+        direction, before = kept.nan_to_num(0, 0).relu() * direction - gradient, gradient
+        unit = F.normalize(direction.flatten(1)).view_as(u) * NUDGE * u[0].numel() ** 0.5
+        slope = misfit(u + unit) - residual
+        curvature = _dot(slope, slope) + ridge * _dot(unit, unit)
+        u = u - unit * _dot(gradient, unit) / curvature.clamp(min=1e-20)
     return best
 
 
