@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from stylemend.degradations.base import Collated
 from stylemend.degradations.evidence import Evidence, local_mean
+from stylemend.degradations.jpeg import Jpeg
 from stylemend.mender.clues import Clues, Damage
 from stylemend.mender.file import load_network
 from stylemend.mender.network import Network
@@ -20,6 +21,7 @@ from stylemend.restoration.guide import guides
 from stylemend.restoration.methods import Mend
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
+from stylemend.restoration.robust_plus import reconcile
 from stylemend.tensors import Draws
 from stylemend.weights.register import MEND_NETWORK
 
@@ -35,6 +37,7 @@ class Trust(NamedTuple):
 
 
 USUAL_TRUST = Trust()
+BOUNDED = 0.5  # more keeps the identity better, but brings block edges back
 
 
 def mended(
@@ -56,8 +59,17 @@ def mended(
         guided = _in_two_rounds(network, damage, first, draws)
         guided = guided.lerp(first.cautious, trust.unrefined * (1 - in_holes))
         result = result.lerp(guided, trust.guided + (1 - trust.guided) * in_holes)
-    # Where pixels are merely missing, the others are kept exactly.
-    return result if damage.rest.stages else damage.seen.fuse(result)
+    return _held_to_the_target(result, damage)
+
+
+def _held_to_the_target(result: Tensor, damage: Damage) -> Tensor:
+    match damage.rest.stages:
+        case ():  # where pixels are merely missing, the others are kept exactly
+            return damage.seen.fuse(result)
+        case (Jpeg(),) if not any(side % 16 for side in damage.size):
+            # The filter takes JPEG's rounding for noise, but it also bounds each coefficient.
+            return result.lerp(reconcile(result, damage.rest, damage.seen, damage.drawn), BOUNDED)
+    return result
 
 
 def _in_two_rounds(network: Network, damage: Damage, first: Clues, draws: Draws) -> Tensor:

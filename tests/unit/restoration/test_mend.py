@@ -98,6 +98,15 @@ def test_pixels_that_were_not_lost_stay_exact(tiny):
     )
 
 
+def test_a_result_that_is_held_to_its_jpeg_compresses_more_nearly_to_it(monkeypatch):
+    damaged, closeness = stylemend.degrade(FACE, "deartifacting-M"), []
+    for share in (0, mend.BOUNDED):
+        monkeypatch.setattr(mend, "BOUNDED", share)
+        again = stylemend.degrade(stylemend.restore(damaged, "mend"), "deartifacting-M")
+        closeness.append(psnr(again.target, damaged.target))
+    assert closeness[1] > closeness[0] + 1
+
+
 @pytest.mark.parametrize("task", ["NP", "motion", "mixed"])
 def test_an_image_does_not_depend_on_its_batch(tiny, task):
     together = mend.restore(make_problem(task, tiny, [3, 7]), steps=3)
