@@ -10,7 +10,7 @@ from PIL import Image
 from stylemend.images import to_bytes
 
 FACE_SIDES = {128: 0.17, 256: 0.65, 560: 0.18}  # that a sample is resized to, and how often
-LEAVES_SHARE, OVERLAID_SHARE = 0.08, 0.12
+LEAVES_SHARE, OVERLAID_SHARE, BACKDROP_SHARE = 0.08, 0.12, 0.15
 
 
 def draw_picture(
@@ -23,6 +23,8 @@ def draw_picture(
     elif kind < LEAVES_SHARE + OVERLAID_SHARE:  # a generator draws few sharp edges beside a face
         cover = _blob(side, rng)
         pair[0] += cover * (_dead_leaves(pair[0], rng) - pair[0])
+    elif kind > 1 - BACKDROP_SHARE:  # nor does it draw a studio's plain wall
+        pair += _blob(side, rng) * (_backdrop(side, rng) - pair)
     picture, lookalike = _recoloured(pair, rng)
     if rng.random() < 0.4:
         soft = _blurred(picture, 0.8)
@@ -89,6 +91,13 @@ def _dead_leaves(palette: np.ndarray, rng: np.random.Generator) -> np.ndarray:
             cv2.polylines(canvas, [corners], False, colour, int(rng.integers(1, 5)))
     leaves = cv2.resize(_blurred(canvas, 5 ** rng.uniform(-0.4, 1)), None, None, 0.5, 0.5)
     return leaves + rng.uniform(0, 0.5) * (palette - palette.mean((0, 1)))
+
+
+def _backdrop(side: int, rng: np.random.Generator) -> np.ndarray:
+    """One colour, whose light changes slowly."""
+    colour = rng.uniform(0.05, 0.95) + rng.normal(0, rng.uniform(0, 0.4) ** 2, 3)
+    light = cv2.resize(rng.normal(size=(3, 3)), (side, side), interpolation=cv2.INTER_CUBIC)
+    return colour * (1 + rng.uniform(0, 0.2) ** 2 * light[..., None])
 
 
 def _blob(side: int, rng: np.random.Generator) -> np.ndarray:
