@@ -11,6 +11,7 @@ from stylemend.degradations.base import Collated
 from stylemend.degradations.composition import Composition
 from stylemend.degradations.downsampling import Rescale
 from stylemend.degradations.evidence import Evidence
+from stylemend.degradations.noise import GaussianNoise
 from stylemend.degradations.wiener import BRIGHTNESS, COLOUR, Wiener
 from stylemend.tensors import Draws
 
@@ -23,6 +24,7 @@ BANDS += [(COLOUR, 0.25 / 3**k) for k in range(3)]
 FACTS = len(BANDS) + 5 + len(get_args(Source))
 # An aligned face's eyes need about 20 cycles a picture, its outline 10, and its colours 7.
 EYE_CYCLES, OUTLINE_CYCLES, COLOUR_CYCLES = 20.16, 10, 7.11
+DOUBT = 0.002  # the noise that a result at half size is taken to have: half an 8-bit step
 USUAL_SIDE = 256  # of the faces that the network learns from
 
 
@@ -74,8 +76,11 @@ class Damage:
         return Damage(enlarged_first, self.seen, self.drawn, [side // 2 for side in self.size])
 
     def of_shrinking_to(self, small: Tensor) -> "Damage":
-        shrinking = Composition((Rescale(small.shape[2:]),))
-        return Damage(shrinking, Evidence.exact(small.clamp(0, 1)), self.drawn, self.size)
+        """The damage that would shrink the full-size picture to `small`, which is nearly exact."""
+        shrinking = Composition((Rescale(small.shape[2:]), GaussianNoise(DOUBT)))
+        # Shrinking softens. Unless `small` is softened too, the network would sharpen it twice.
+        softened = shrinking.stages[0].expected(Rescale(self.size).expected(small, {}), {})
+        return Damage(shrinking, Evidence.exact(softened.clamp(0, 1)), self.drawn, self.size)
 
     def needs_guide(self, face_side: int) -> bool:
         """Whether a face of that side has lost an eye, the detail of both, or its colour."""
