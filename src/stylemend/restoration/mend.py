@@ -21,7 +21,6 @@ from stylemend.restoration.guide import guides
 from stylemend.restoration.methods import Mend
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
-from stylemend.restoration.robust_plus import reconcile
 from stylemend.tensors import Draws
 from stylemend.weights.register import MEND_NETWORK
 
@@ -68,7 +67,8 @@ def _held_to_the_target(result: Tensor, damage: Damage) -> Tensor:
             return damage.seen.fuse(result)
         case (Jpeg(),) if not any(side % 16 for side in damage.size):
             # The filter takes JPEG's rounding for noise, but it also bounds each coefficient.
-            return result.lerp(reconcile(result, damage.rest, damage.seen, damage.drawn), BOUNDED)
+            bounded = damage.rest.undo(damage.seen, guess := result.clamp(0, 1), damage.drawn)
+            return result.lerp(bounded.fuse(guess), BOUNDED)
     return result
 
 
