@@ -15,6 +15,7 @@ from stylemend.degradations.evidence import Evidence, local_mean
 from stylemend.degradations.jpeg import Jpeg
 from stylemend.mender.clues import Clues, Damage
 from stylemend.mender.file import load_network
+from stylemend.mender.hatch import without_hatch
 from stylemend.mender.network import Network
 from stylemend.mender.tiles import in_tiles
 from stylemend.restoration.guide import guides
@@ -77,7 +78,8 @@ def _in_two_rounds(network: Network, damage: Damage, first: Clues, draws: Draws)
     guess = in_tiles(network, first)
     # The result is a better guess, which leaves the filter less to get wrong.
     # Seen in a mirror, it does not lead the network into the same mistakes again.
-    return in_tiles(network, damage.clues(guess, "network", draws).mirrored()).flip(3)
+    result = in_tiles(network, damage.clues(guess, "network", draws).mirrored()).flip(3)
+    return without_hatch(result, network.stride)
 
 
 def restore(problem: Problem, steps: int = Mend.steps, network: Path | None = None) -> Tensor:
