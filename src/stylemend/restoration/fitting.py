@@ -1,6 +1,7 @@
 """A quick, close fit of the prior to a target, which `robust-plus` and `mend` start from."""
 
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,14 +19,22 @@ from stylemend.tensors import Draws, area_resize
 # Each phase's name, share of the steps, and first rate.
 PHASES = (("W", 0.22, 0.4), ("W+", 0.22, 0.15), ("features", 0.56, 0.1))
 OFFSET_RATE = 0.01  # a step's size, as a share of the features' own
-# In a hurry, the three phases' rates and the offsets' are this much larger. On FFHQ's 00000 to
-# 00009 at 128 px, 45 such steps score as 90 ordinary ones do.
-HURRY, OFFSET_HURRY = (2, 8 / 3, 3), 4
 MOMENTUM = 0.7
 LAST_RATE = 0.1  # rates fall in a straight line to this share
 PIXEL_WEIGHT = 10  # of the squared error, against 1 for each LPIPS term
 MAX_OFFSET_SIDE = 16  # finer offsets have the freedom to fit the noise
 SCANT_NOISE = 0.035  # above the standard tasks' noise, and below that of the paper's JPEG
+
+
+class Pace(NamedTuple):
+    """How much larger than usual the three phases' rates are, and the offsets'."""
+
+    phases: tuple[float, float, float] = (1, 1, 1)
+    offsets: float = 1
+
+
+# On FFHQ's 00000 to 00009 at 128 px, 45 hurried steps score as 90 ordinary ones do.
+HURRIED = Pace((2, 8 / 3, 3), 4)
 
 
 class FitLoss:
@@ -54,7 +63,7 @@ class FitLoss:
 
 
 def fit(
-    problem: Problem, loss: FitLoss, steps: int, hurry: bool, offset_side: int = MAX_OFFSET_SIDE
+    problem: Problem, loss: FitLoss, steps: int, pace: Pace, offset_side: int = MAX_OFFSET_SIDE
 ) -> tuple[Phase, dict[int, Tensor]]:
     """Minimise loss(G(w, offsets)) in W, then W+, then W+ with offsets to G's coarse features.
 
@@ -69,10 +78,10 @@ def fit(
             optimiser.step(gradient)
         return losses
 
-    offset_rate = OFFSET_RATE * OFFSET_HURRY if hurry else OFFSET_RATE
+    offset_rate = OFFSET_RATE * pace.offsets
     # Start from the average face, as the paper does.
     latent = prior.mean_w.expand(len(problem.target), -1)
-    for (name, share, rate), faster in zip(PHASES, HURRY, strict=True):
+    for (name, share, rate), faster in zip(PHASES, pace.phases, strict=True):
         # Free the image a little more. Offsets take the place of the paper's W++.
         if name != "features":
             latent = extend(latent, name, prior)
@@ -81,7 +90,7 @@ def fit(
         # Take the paper's normalised steps, but with momentum and at a falling rate.
         count = max(1, round(share * steps))
         descent = partial(NormalisedDescent, momentum=MOMENTUM, fall=(1 - LAST_RATE) / count)
-        optimisers = [descent(latent, rate * faster if hurry else rate)]
+        optimisers = [descent(latent, rate * faster)]
         # A vector of n values moves by `offset_rate` * sqrt(n), so each moves by about that rate.
         optimisers += [descent(v, offset_rate * v.shape[1] ** 0.5) for v in offsets.flat.values()]
         curves.append(problem.repeat(partial(step, latent, optimisers), count, name))

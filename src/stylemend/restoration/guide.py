@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from stylemend.degradations.base import Degradation
 from stylemend.degradations.blur import GaussianBlur
 from stylemend.degradations.evidence import Evidence
-from stylemend.restoration.fitting import MAX_OFFSET_SIDE, FitLoss, fit
+from stylemend.restoration.fitting import HURRIED, MAX_OFFSET_SIDE, FitLoss, fit
 from stylemend.restoration.problem import Problem
 from stylemend.tensors import area_resize
 
@@ -20,7 +20,7 @@ SMALL_TARGET = 64  # pixels. It cannot pin fine offsets down, so they would spoi
 def guides(problem: Problem, rest: Degradation, seen: Evidence, steps: int, side: int) -> Tensor:
     """Faces (B, 3, side, side) that look like what is `seen`, after the `rest` of its damage."""
     offset_side = 8 if seen.image.shape[-1] <= SMALL_TARGET else MAX_OFFSET_SIDE
-    fitted, offsets = fit(problem, FitLoss(problem, rest, seen), steps, True, offset_side)
+    fitted, offsets = fit(problem, FitLoss(problem, rest, seen), steps, HURRIED, offset_side)
     latents, faces = cast(Tensor, fitted.latent), []
     with torch.no_grad(), problem.models.uncompiled():
         for i, latent in enumerate(latents.split(1)):

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from stylemend.degradations.base import Degradation, Parameters
 from stylemend.degradations.evidence import Evidence
-from stylemend.restoration.fitting import FitLoss, fit
+from stylemend.restoration.fitting import HURRIED, FitLoss, Pace, fit
 from stylemend.restoration.methods import RobustPlus
 from stylemend.restoration.problem import Phase, Problem
 
@@ -19,7 +19,7 @@ def restore(
 ) -> Iterator[Phase]:
     # Strokes and dead pixels show in the target, so they need no model: they are simply unknown.
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
-    fitted, _ = fit(problem, FitLoss(problem, rest, evidence), steps, hurry)
+    fitted, _ = fit(problem, FitLoss(problem, rest, evidence), steps, HURRIED if hurry else Pace())
     yield fitted
     yield Phase("final", reconcile(fitted.images, rest, evidence, problem.drawn))
 
