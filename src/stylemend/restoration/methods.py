@@ -115,7 +115,7 @@ class Mend(Method):
         "it on that score."
     )
 
-    steps: Annotated[int, Limits(ge=0)] = 30  # of the fit that guides it where much is lost
+    steps: Annotated[int, Limits(ge=0)] = 36  # of the fit that guides it where much is lost
     network: Path | None = None
 
     def weights(self) -> tuple[str, ...]:
