@@ -34,9 +34,11 @@ class Trust(NamedTuple):
 
     guided: float = 0.6  # of the result. The rest is unguided
     unrefined: float = 0  # of the guided part: the filtered guide, which the network would soften
+    filtered: float = 0  # of the unguided part: the filter's estimate, which makes nothing up
 
 
 USUAL_TRUST = Trust()
+FILTERED_WHEN_SMALL = 0.1  # enlarging takes all that was made up at half size for fact
 BOUNDED = 0.5  # more keeps the identity better, but brings block edges back
 
 
@@ -47,10 +49,12 @@ def mended(
     # The network has learnt to make up a few octaves at most, so more are added one at a time.
     if smaller := damage.at_half_size():
         guide = None if guide is None else F.avg_pool2d(guide, 2)
-        damage, guide = damage.of_shrinking_to(mended(network, smaller, guide, draws, trust)), None
+        small = mended(network, smaller, guide, draws, trust._replace(filtered=FILTERED_WHEN_SMALL))
+        damage, guide = damage.of_shrinking_to(small), None
     unguided = damage.clues(None, "nothing", draws)
     if damage.keeps_outlines():
         result = _in_two_rounds(network, damage, unguided, draws)
+        result = result.lerp(unguided.cautious, trust.filtered)
     else:  # the network would take every dark blot for an eye
         result = unguided.cautious
     if guide is not None:
