@@ -25,6 +25,7 @@ FACTS = len(BANDS) + 5 + len(get_args(Source))
 # An aligned face's eyes need about 20 cycles a picture, its outline 10, and its colours 7.
 EYE_CYCLES, OUTLINE_CYCLES, COLOUR_CYCLES = 20.16, 10, 7.11
 DOUBT = 0.002  # the noise that a result at half size is taken to have: half an 8-bit step
+FAINT_NOISE = 0.005
 USUAL_SIDE = 256  # of the faces that the network learns from
 
 
@@ -88,6 +89,11 @@ class Damage:
         has_hole = F.max_pool2d(cells, 3, 1, 1).min() < 0.02
         is_grey = self.wiener.clarity([(COLOUR, COLOUR_CYCLES / face_side)]) < -4
         return bool(has_hole or is_grey) or not self._keeps(EYE_CYCLES / face_side)
+
+    def is_clean_but_coarse(self) -> bool:
+        """Whether a face has lost its eyes' detail, with hardly more noise than rounding's."""
+        is_clean = bool(self.wiener.all_noise < FAINT_NOISE**2)
+        return is_clean and not self._keeps(EYE_CYCLES / min(self.size))
 
     def keeps_outlines(self) -> bool:
         return self._keeps(OUTLINE_CYCLES / USUAL_SIDE)
