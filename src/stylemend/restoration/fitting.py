@@ -43,7 +43,7 @@ class FitLoss:
     def __init__(self, problem: Problem, degradation: Degradation, evidence: Evidence) -> None:
         self.problem, self.degradation, self.known = problem, degradation, evidence.known
         self.target = fill(evidence.image, evidence.known)
-        largest = max(MIN_SIDE * 2, 0.75 * problem.resolution)
+        largest = max(MIN_SIDE * 2, 0.75 * min(problem.resolution, problem.models.prior.resolution))
         self.embedded = {
             level: problem.models.lpips.embed(target)
             for level, target in enumerate(pyramid(self.target))

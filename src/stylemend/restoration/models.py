@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ from typing import Any
 import torch
 
 from stylemend.metrics.lpips import Lpips
-from stylemend.priors import Prior, load_prior
+from stylemend.priors import Prior, fetch_prior, load_prior
 from stylemend.restoration.acceleration import compiled
-from stylemend.weights.register import fetch, locate
+from stylemend.weights.register import EARLY_EXITS, fetch, locate
 
 
 @dataclass
@@ -48,6 +48,18 @@ class Models:
             lpips = self.load_lpips().to(self.device)
         self._compile(lpips, "forward", "embed")
         return lpips
+
+    @cached_property
+    def sketching(self) -> "Models | None":
+        """The same, with a prior that leaves at an earlier exit, if it has one."""
+        if self.prior_name != "mobilestylegan" or self.resolution <= EARLY_EXITS[0]:
+            return None
+        models = replace(self, resolution=EARLY_EXITS[0])
+        models.lpips = self.lpips
+        with self.loading():
+            fetch_prior(self.prior_name, models.resolution, self.weights)  # this fits the exit
+            _ = models.prior
+        return models
 
     @contextmanager
     def loading(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from stylemend.degradations.base import Collated, Parameters, collate
 from stylemend.degradations.composition import Composition
+from stylemend.degradations.downsampling import Rescale
 from stylemend.degradations.target import Target
 from stylemend.errors import InputError
 from stylemend.restoration.acceleration import replayed
@@ -129,13 +130,18 @@ class Problem:
     def render(self, latent: Tensor, **changes: Any) -> Tensor:
         """`Prior.synthesize` at the working resolution, on the fast path."""
         images = self.models.prior.synthesize(latent, dtype=self.models.dtype, **changes)
-        return area_resize(images, self.resolution)
+        return self._resized(images)
 
     @torch.no_grad()
     def picture(self, latent: Tensor, **changes: Any) -> Tensor:
         """The same in float32, for keeping."""
         with self.models.uncompiled():
-            return area_resize(self.models.prior.synthesize(latent, **changes), self.resolution)
+            return self._resized(self.models.prior.synthesize(latent, **changes))
+
+    def _resized(self, images: Tensor) -> Tensor:
+        if images.shape[-1] < self.resolution:  # a sketch
+            return Rescale((self.resolution, self.resolution)).expected(images, {})
+        return area_resize(images, self.resolution)
 
     def repeat(self, step: Callable[[], Tensor], count: int, phase: str) -> Tensor:
         """Call `step` `count` times without waiting for the device. Returns its losses."""
