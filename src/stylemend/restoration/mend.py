@@ -14,11 +14,13 @@ from stylemend.degradations.base import Collated
 from stylemend.degradations.evidence import Evidence, local_mean
 from stylemend.degradations.jpeg import Jpeg
 from stylemend.mender.clues import Clues, Damage
+from stylemend.mender.edges import with_edges_moved
 from stylemend.mender.file import load_network
 from stylemend.mender.hatch import without_hatch
 from stylemend.mender.network import Network
+from stylemend.mender.symmetry import with_mirrored_detail
 from stylemend.mender.tiles import in_tiles
-from stylemend.restoration.guide import guides
+from stylemend.restoration.guide import sketched_guides
 from stylemend.restoration.methods import Mend
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
@@ -39,6 +41,7 @@ class Trust(NamedTuple):
 
 USUAL_TRUST = Trust()
 FILTERED_WHEN_SMALL = 0.1  # enlarging takes all that was made up at half size for fact
+HOLE = 0.1  # where less of a pixel than this reaches the target
 BOUNDED = 0.5  # more keeps the identity better, but brings block edges back
 
 
@@ -98,13 +101,23 @@ def restore(problem: Problem, steps: int = Mend.steps, network: Path | None = No
     pictures = []
     for i, (damage, seed) in enumerate(zip(damages, problem.draws.seeds, strict=True)):
         guide = fits[i] if needy[i] else None
-        pictures.append(mended(mender, damage, guide, Draws([seed], problem.target.device)))
+        picture = mended(mender, damage, guide, Draws([seed], problem.target.device))
+        pictures.append(picture if guide is None else _made_truer(picture, guide, damage))
     return torch.cat(pictures)
+
+
+def _made_truer(face: Tensor, guide: Tensor, damage: Damage) -> Tensor:
+    """A guide is partly of someone else, so what the target knows of this face is put back."""
+    if damage.is_clean_but_coarse():
+        face = with_edges_moved(face, damage)
+    if not damage.seen.known.all():
+        face = with_mirrored_detail(face, guide, (damage.coverage < HOLE).float())
+    return face
 
 
 def _fit(problem: Problem, steps: int) -> Tensor:
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
-    return guides(problem, rest, evidence, steps, problem.resolution)
+    return sketched_guides(problem, rest, evidence, steps)
 
 
 def _loaded(file: Path | None, models: Models) -> Network:

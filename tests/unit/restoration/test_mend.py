@@ -12,6 +12,8 @@ from stylemend.mender.clues import Damage
 from stylemend.mender.file import load_network
 from stylemend.restoration import mend, trial
 from stylemend.restoration.methods import Mend
+from stylemend.restoration.models import Models
+from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws, seeded_globals, to_batch
 from stylemend.weights.register import MEND_NETWORK
 
@@ -58,6 +60,18 @@ def test_the_prior_is_fitted_only_where_it_is_needed_and_then_fills_the_hole(tin
     # The random prior's fit is nonsense, which the network relights to suit the hole's edge.
     guided, alone, fitted = (hole * (x - x.mean(1, keepdim=True)) for x in (guided, alone, fitted))
     assert psnr(guided, fitted) > psnr(alone, fitted) + 1
+
+
+def test_a_larger_face_is_guided_by_a_fit_at_the_earliest_exit(weights):
+    models, phases = Models("mobilestylegan", 256, weights, torch.device("cpu")), []
+    damaged = stylemend.degrade(face := to_batch([portrait(256)]), "upsampling-M")
+    targets = list(damaged.targets.values())
+    guide = mend._fit(Problem.of(targets, [0], models, lambda name, *_: phases.append(name)), 5)
+    assert len(phases) == 5 and models.sketching.prior.resolution == 128
+    assert "prior" not in vars(models) and models.precision_used() == "float32"
+    start = models.sketching.prior.synthesize(models.sketching.prior.mean_w[None])
+    assert psnr(guide, face) > psnr(F.interpolate(start, 256), face) + 3
+    assert models.sketching.sketching is None
 
 
 def test_a_good_guide_fills_a_hole_with_its_own_detail(weights):
