@@ -69,6 +69,14 @@ class Damage:
         sources = maps.new_tensor([source == each for each in get_args(Source)])
         return Clues(maps, torch.cat([self.facts, sources])[None])
 
+    def filtered(self, guess: Tensor) -> Tensor:
+        return self.wiener.estimates(self.seen, guess, [1])[0]
+
+    def bounded(self, guess: Tensor) -> Tensor:
+        """Corrected by the degradation's own `undo`, which may know bounds that no filter does."""
+        guess = guess.clamp(0, 1)
+        return self.rest.undo(self.seen, guess, self.drawn).fuse(guess)
+
     def at_half_size(self) -> "Damage | None":
         """The same damage to a smaller picture, if it has left too little detail for this size."""
         if min(self.size) < 1.5 * USUAL_SIDE or self._keeps(EYE_CYCLES / USUAL_SIDE):

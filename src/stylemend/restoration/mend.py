@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from stylemend.degradations.base import Collated
 from stylemend.degradations.evidence import Evidence, local_mean
 from stylemend.degradations.jpeg import Jpeg
-from stylemend.mender.clues import Clues, Damage
+from stylemend.mender.clues import USUAL_SIDE, Clues, Damage
 from stylemend.mender.edges import with_edges_moved
 from stylemend.mender.file import load_network
 from stylemend.mender.hatch import without_hatch
@@ -41,6 +41,7 @@ class Trust(NamedTuple):
 
 USUAL_TRUST = Trust()
 FILTERED_WHEN_SMALL = 0.1  # enlarging takes all that was made up at half size for fact
+JPEG_PASSES, COARSE_PASSES = 3, 8  # of moving edges. More keep the identity better, but cost LPIPS
 HOLE = 0.1  # where less of a pixel than this reaches the target
 BOUNDED = 0.5  # more keeps the identity better, but brings block edges back
 
@@ -75,8 +76,8 @@ def _held_to_the_target(result: Tensor, damage: Damage) -> Tensor:
             return damage.seen.fuse(result)
         case (Jpeg(),) if not any(side % 16 for side in damage.size):
             # The filter takes JPEG's rounding for noise, but it also bounds each coefficient.
-            bounded = damage.rest.undo(damage.seen, guess := result.clamp(0, 1), damage.drawn)
-            return result.lerp(bounded.fuse(guess), BOUNDED)
+            result = with_edges_moved(result, damage.bounded, JPEG_PASSES)
+            return result.lerp(damage.bounded(result), BOUNDED)
     return result
 
 
@@ -109,7 +110,7 @@ def restore(problem: Problem, steps: int = Mend.steps, network: Path | None = No
 def _made_truer(face: Tensor, guide: Tensor, damage: Damage) -> Tensor:
     """A guide is partly of someone else, so what the target knows of this face is put back."""
     if damage.is_clean_but_coarse():
-        face = with_edges_moved(face, damage)
+        face = with_edges_moved(face, damage.filtered, COARSE_PASSES, face.shape[-1] / USUAL_SIDE)
     if not damage.seen.known.all():
         face = with_mirrored_detail(face, guide, (damage.coverage < HOLE).float())
     return face

@@ -19,19 +19,22 @@ def damage_of(picture, task):
 
 def test_a_face_that_is_half_a_pixel_out_moves_back():
     shifted = (FACE + FACE.roll(1, 3)) / 2
-    moved = with_edges_moved(shifted, damage_of(FACE, "upsampling-M"))
+    moved = with_edges_moved(shifted, damage_of(FACE, "upsampling-M").filtered, 8, 0.5)
     assert (moved - FACE)[..., 4:].square().mean() < 0.7 * (shifted - FACE)[..., 4:].square().mean()
 
 
 def test_a_plain_wall_takes_up_none_of_the_noise():
     wall = torch.full_like(FACE, 0.5)
-    assert (with_edges_moved(wall, damage_of(wall, "denoising-M")) - wall).abs().max() < 1e-4
+    assert (
+        with_edges_moved(wall, damage_of(wall, "denoising-M").filtered, 8) - wall
+    ).abs().max() < 1e-4
 
 
 def test_a_small_change_to_the_face_stays_small():
     damage, soft = damage_of(FACE, "upsampling-M"), GaussianBlur(1).expected(FACE, {})
     nudged = soft + 1e-4 * Draws([0]).normal(3, 128, 128)
-    assert (with_edges_moved(nudged, damage) - with_edges_moved(soft, damage)).abs().max() < 2e-3
+    first, second = (with_edges_moved(x, damage.filtered, 8, 0.5) for x in (soft, nudged))
+    assert (first - second).abs().max() < 2e-3
 
 
 def test_it_is_only_for_a_target_that_is_clean_but_coarse():
