@@ -41,7 +41,7 @@ robust_plus:
   hurry: null # true takes longer steps; null does so when there are fewer than 60
 
 mend:
-  steps: 36 # of the prior's fit that guides it where much is lost; 0 does without
+  steps: 36 # of the fit that guides it where much is lost, or twice as many small ones; 0 does without
   network: null # a file that the stage `train` has made; null is the one for faces that we ship
 
 # The stage `train`, which teaches a network for `mend` from the samples of `prior`.
