@@ -33,6 +33,8 @@ def sketched_guides(problem: Problem, rest: Degradation, seen: Evidence, steps: 
         if step % SKETCH_STEPS == 0:  # progress and estimates go by `steps`
             problem.report(phase, step // SKETCH_STEPS, count // SKETCH_STEPS)
 
+    if seen.image.shape[-1] <= SMALL_TARGET:  # its LPIPS was cheap already, so a sketch saves less
+        steps = round(5 / 6 * steps)
     sketch = replace(problem, models=sketching, report=report)
     fitted = fit(sketch, FitLoss(sketch, rest, seen), SKETCH_STEPS * steps, SKETCHING)
     return _drawn_in_full(sketch, *fitted, problem.resolution)

@@ -66,7 +66,7 @@ def test_a_larger_face_is_guided_by_a_fit_at_the_earliest_exit(weights):
     models, phases = Models("mobilestylegan", 256, weights, torch.device("cpu")), []
     damaged = stylemend.degrade(face := to_batch([portrait(256)]), "upsampling-M")
     targets = list(damaged.targets.values())
-    guide = mend._fit(Problem.of(targets, [0], models, lambda name, *_: phases.append(name)), 5)
+    guide = mend._fit(Problem.of(targets, [0], models, lambda name, *_: phases.append(name)), 6)
     assert len(phases) == 5 and models.sketching.prior.resolution == 128
     assert "prior" not in vars(models) and models.precision_used() == "float32"
     start = models.sketching.prior.synthesize(models.sketching.prior.mean_w[None])
