@@ -14,6 +14,7 @@ from stylemend.degradations.base import collate
 from stylemend.degradations.composition import Composition
 from stylemend.degradations.tasks import PAPER_TASKS, linear_tasks, standard_tasks
 from stylemend.images import encode, read_image, resize
+from stylemend.mender.clues import Damage
 from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws, to_batch
 
@@ -105,3 +106,9 @@ def swapped_profile():
     """sRGB with its red and blue primaries exchanged."""
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     return profile.replace(b"rXYZ", b"----").replace(b"bXYZ", b"rXYZ").replace(b"----", b"bXYZ")
+
+
+def damage_of(damaged):
+    (target,) = damaged.targets.values()
+    drawn = collate([target.drawn], "cpu")
+    return Damage.of(damaged.target, target.degradation, drawn, damaged.resolution)

@@ -1,11 +1,10 @@
 import pytest
 import torch
-from helpers import TINY, assert_matches, examples, make_problem, portrait
+from helpers import TINY, assert_matches, damage_of, examples, make_problem, portrait
 from spin import Spin
 from torch.nn import functional as F
 
 import stylemend
-from stylemend.degradations.base import collate
 from stylemend.degradations.blur import GaussianBlur
 from stylemend.errors import InputError
 from stylemend.mender.clues import Damage
@@ -23,12 +22,6 @@ GREY = torch.full((1, 3, 16, 24), 0.5)
 
 def psnr(x, truth):
     return -10 * (x - truth).square().mean().log10().item()
-
-
-def damage_of(damaged):
-    (target,) = damaged.targets.values()
-    drawn = collate([target.drawn], "cpu")
-    return Damage.of(damaged.target, target.degradation, drawn, damaged.resolution)
 
 
 @pytest.mark.parametrize(
