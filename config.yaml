@@ -56,7 +56,7 @@ train:
   rate: 0.008
   plain_share: 0.35 # of the lessons come first, and leave LPIPS out of the loss
   pixel_weight: 0.07 # against LPIPS. More gives a higher PSNR, and softer pictures
-  gauge: false # true teaches the network that reads a photo's damage instead: see configs/gauge.yaml
+  network: mend # or one of its helpers: see configs/drafter.yaml and configs/gauge.yaml
 
 # The baselines run once for each value of their grid, and keep the most accurate for each task.
 pulse:

@@ -44,7 +44,11 @@ def close(jobs, failed=None):
     if "estimate" in ran:
         lines += Path(rules.estimate.log.table).read_text().splitlines()
     if "train_mend" in ran:
-        hint = "The gauge is" if CONFIG.train.gauge else "To use this network, set mend.network to"
+        hint = {
+            "mend": "To use this network, set mend.network to",
+            "drafter": "To use this drafter, set mend.drafter to",
+            "gauge": "The gauge is",
+        }[CONFIG.train.network]
         lines.append(f"{hint} {TrainMend(STUDY).network_file}")
     if "gather_metrics" in ran or "write_report" in ran:
         lines += closing.main_scores(STUDY, SHARDS)

@@ -72,7 +72,7 @@ def test_a_missing_network_is_named(project):
 
 
 def test_a_gauge_can_be_taught_and_is_not_taken_for_mends_network(project):
-    project.config["train"]["gauge"] = True
+    project.config["train"]["network"] = "gauge"
     project.quick_run("train")
     assert description(project.folder / NETWORK)["kind"] == "Gauge"
     project.config |= {"methods": ["mend"], "mend": {"steps": 0, "network": NETWORK}}

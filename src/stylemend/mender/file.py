@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from stylemend.errors import InputError
+from stylemend.mender.drafter import Drafter
 from stylemend.mender.gauge import Gauge
 from stylemend.mender.network import Network
 from stylemend.mender.unet import UNet
@@ -16,7 +17,8 @@ from stylemend.mender.unet import UNet
 FORMAT = 1
 KEY = "stylemend"
 
-Kind = TypeVar("Kind", Network, Gauge)
+Kind = TypeVar("Kind", Network, Drafter, Gauge)
+KINDS = {"mend": Network, "drafter": Drafter, "gauge": Gauge}  # by their names in `train.network`
 
 
 def encoded(network: UNet, history: list[dict[str, Any]]) -> bytes:
@@ -47,8 +49,8 @@ def load_network(path: Path) -> Network:
 def load(path: Path, kind: type[Kind]) -> Kind:
     about = description(path)
     if about.get("kind", "Network") != kind.__name__:
-        wanted = "a gauge" if kind is Gauge else "a network for `mend`"
-        raise InputError(f"{path} is not {wanted}: see `train.gauge`.")
+        wanted = "a network for `mend`" if kind is Network else f"a {kind.__name__.lower()}"
+        raise InputError(f"{path} is not {wanted}: see `train.network`.")
     with torch.random.fork_rng([]):  # its first weights are random, and callers' draws stay theirs
         network = kind(about["widths"])
     network.load_state_dict(load_file(path))

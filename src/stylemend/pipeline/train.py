@@ -13,13 +13,14 @@ from stylemend.pipeline.job import Job, plain
 from stylemend.pipeline.weights import hashes_of
 from stylemend.store.entries import Index, Made, Recipe
 from stylemend.training import recipe
-from stylemend.weights.register import GAUGE, MEND_NETWORK, REGISTER, locate
+from stylemend.weights.register import DRAFTER, GAUGE, MEND_NETWORK, REGISTER, locate
 
 if TYPE_CHECKING:
     from stylemend.mender.unet import UNet
     from stylemend.training.loop import Training
 
 FOLDER, ENTRY, FILE = "training", "network", "mend.safetensors"
+SHIPPED = {"mend": MEND_NETWORK, "drafter": DRAFTER, "gauge": GAUGE}
 
 
 @dataclass
@@ -30,7 +31,7 @@ class TrainMend(Job[Index]):
         super().__post_init__()
         settings = dict(self.config.train)
         start = settings.pop("start_from")
-        shipped = GAUGE if settings["gauge"] else MEND_NETWORK
+        shipped = SHIPPED[settings["network"]]
         self.start_from = shipped if start == Path("shipped") else start
         self.recipe = recipe.Recipe(**settings)
         self.network_file = self.folder / FOLDER / ENTRY / FILE
@@ -97,24 +98,25 @@ class TrainMend(Job[Index]):
     def _training(self, network: UNet, seed: int) -> Training:
         from stylemend.metrics.lpips import Lpips
         from stylemend.restoration.acceleration import choose_dtype
+        from stylemend.training.drafting import DraftLessons, DraftTraining
         from stylemend.training.gauging import GaugeLessons, GaugeTraining
         from stylemend.training.lessons import MendLessons
         from stylemend.training.mending import MendTraining
 
         plan = self._samples(), self.recipe, seed
-        if self.recipe.gauge:
+        if self.recipe.network == "drafter":
+            return DraftTraining(network, DraftLessons(*plan), self.checkpoint)
+        if self.recipe.network == "gauge":
             return GaugeTraining(network, GaugeLessons(*plan), self.checkpoint)
         dtype = choose_dtype(self.config.precision, self.device)
         lpips = Lpips.load(locate("vgg16", self.weights_folder), dtype).to(self.device)
         return MendTraining(network, MendLessons(*plan), self.checkpoint, lpips)
 
     def _start(self) -> tuple[UNet, list[dict[str, Any]]]:
-        from stylemend.mender.file import description, load
-        from stylemend.mender.gauge import Gauge
-        from stylemend.mender.network import Network
+        from stylemend.mender.file import KINDS, description, load
         from stylemend.tensors import seeded_globals
 
-        kind: Any = Gauge if self.recipe.gauge else Network
+        kind: Any = KINDS[self.recipe.network]
         if not self.start_from:
             with seeded_globals(self.config.seed):
                 return kind(self.recipe.widths), []

@@ -33,6 +33,17 @@ def draw_picture(
     return to_bytes(picture + grain), to_bytes(lookalike)
 
 
+def draw_face(samples: Sequence[Path], side: int, rng: np.random.Generator) -> np.ndarray:
+    """A whole 8-bit face, about as far out of place as alignment leaves a real one."""
+    sample = np.load(samples[int(rng.integers(len(samples)))], mmap_mode="r")[rng.integers(2)]
+    face = cv2.resize(sample, (side, side), interpolation=cv2.INTER_AREA)[:, :: rng.choice([1, -1])]
+    linear = np.eye(2) * rng.normal(1, 0.03) + rng.normal(0, 0.02, (2, 2))
+    shift = side * ((0.5 - linear.sum(1) / 2) + rng.normal(0, 0.01, 2))
+    warp = np.column_stack([linear, shift])
+    face = cv2.warpAffine(face, warp, (side, side), None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
+    return to_bytes(_recoloured(face.astype(np.float32) / 255, rng))
+
+
 def as_if_fitted(
     lookalike: np.ndarray, picture: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:

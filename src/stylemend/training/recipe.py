@@ -1,7 +1,7 @@
 """The settings of training, which `config.yaml` explains. Reading this does not import torch."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from stylemend.limits import Count, Limits, Positive, Share
 
@@ -17,4 +17,4 @@ class Recipe:
     plain_share: Share
     pixel_weight: Positive
     reviews: Annotated[int, Limits(ge=0, le=100)] = 0
-    gauge: bool = False
+    network: Literal["mend", "drafter", "gauge"] = "mend"

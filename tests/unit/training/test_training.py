@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stylemend.errors import InputError
+from stylemend.mender.drafter import Drafter
 from stylemend.mender.network import Network
 from stylemend.tensors import Draws, seeded_globals
+from stylemend.training.drafting import DraftLessons, DraftTraining
 from stylemend.training.lessons import LAG, MendLessons, Order
 from stylemend.training.memory import LESSONS_A_REVIEW, Memory
 from stylemend.training.mending import MendTraining, grid_loss, pixel_loss
@@ -124,3 +126,13 @@ def test_an_orthogonal_step_keeps_the_directions_at_length_one(shape):
     left, _, right = torch.linalg.svd(matrix := Draws([0]).normal(*shape)[0], full_matrices=False)
     torch.testing.assert_close(orthogonal(matrix[None])[0], left @ right, rtol=0, atol=2e-3)
     assert not orthogonal(0 * matrix[None]).any()
+
+
+def test_the_drafter_learns_where_a_faces_features_belong(lessons, tmp_path):
+    faces = DraftLessons(lessons.samples, replace(RECIPE, lessons=60, batch=2), seed=0)
+    with seeded_globals(0):
+        drafter = Drafter([16, 16])
+    (unseen,) = replace(faces, seed=1)[0]
+    before = (drafter(unseen) - unseen).abs().mean()
+    list(DraftTraining(drafter, faces, tmp_path / "checkpoint").run(helpers=0))
+    assert (drafter(unseen) - unseen).abs().mean() < 0.97 * before
