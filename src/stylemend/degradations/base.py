@@ -128,6 +128,11 @@ class Degradation:
         noisy = replace(evidence, variance=variance.expand_as(evidence.image))
         return Evidence.exact(most_likely(lambda x: self.expected(x, drawn), noisy, guess))
 
+    def reconcile(self, evidence: Evidence, guess: Tensor, drawn: Parameters) -> Tensor:
+        """Carry the evidence back through f, and correct the guess wherever it is sure."""
+        guess = guess.clamp(0, 1)
+        return self.undo(evidence, guess, drawn).fuse(guess)
+
 
 def with_slope(value: Tensor, x: Tensor, slope: Tensor) -> Tensor:
     """`value`, whose derivative with respect to `x` is taken to be `slope`."""

@@ -74,8 +74,7 @@ class Damage:
 
     def bounded(self, guess: Tensor) -> Tensor:
         """Corrected by the degradation's own `undo`, which may know bounds that no filter does."""
-        guess = guess.clamp(0, 1)
-        return self.rest.undo(self.seen, guess, self.drawn).fuse(guess)
+        return self.rest.reconcile(self.seen, guess, self.drawn)
 
     def at_half_size(self) -> "Damage | None":
         """The same damage to a smaller picture, if it has left too little detail for this size."""

@@ -5,9 +5,6 @@ It sees only the target and its degradation, and has one set of settings for eve
 
 from collections.abc import Iterator
 
-from torch import Tensor
-
-from stylemend.degradations.base import Degradation, Parameters
 from stylemend.degradations.evidence import Evidence
 from stylemend.restoration.fitting import HURRIED, FitLoss, Pace, fit
 from stylemend.restoration.methods import RobustPlus
@@ -21,12 +18,4 @@ def restore(
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
     fitted, _ = fit(problem, FitLoss(problem, rest, evidence), steps, HURRIED if hurry else Pace())
     yield fitted
-    yield Phase("final", reconcile(fitted.images, rest, evidence, problem.drawn))
-
-
-def reconcile(
-    guess: Tensor, degradation: Degradation, evidence: Evidence, drawn: Parameters
-) -> Tensor:
-    """Carry the evidence back through each stage, and correct the guess wherever it is sure."""
-    guess = guess.clamp(0, 1)
-    return degradation.undo(evidence, guess, drawn).fuse(guess)
+    yield Phase("final", rest.reconcile(evidence, fitted.images, problem.drawn))

@@ -23,7 +23,6 @@ from stylemend.errors import InputError
 from stylemend.images import to_bytes
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
-from stylemend.restoration.robust_plus import reconcile
 from stylemend.tensors import Draws, to_batch
 
 FACE, STANDARD = portrait(256), standard_tasks(256)
@@ -160,7 +159,7 @@ def decibels_after_undoing(degradation, numbers=(0,)):
     problem, truth = Problem.of(targets, numbers, Models("unused", 64, None, CPU)), to_batch(faces)
     guess = F.interpolate(F.avg_pool2d(truth, 8), 64, mode="bilinear") + 0.05
     rest, evidence = problem.degradation.expose(Evidence.exact(problem.target), problem.drawn)
-    both = guess, reconcile(guess, rest, evidence, problem.drawn)
+    both = guess, rest.reconcile(evidence, guess, problem.drawn)
     return [-10 * (x[0] - truth[0]).square().mean().log10().item() for x in both]
 
 
