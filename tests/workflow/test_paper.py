@@ -59,8 +59,8 @@ def test_a_miniature_of_the_paper_builds_every_table_and_figure(
     output = project.run()
     assert "Passed, methods: robust, robust-plus, mend, pulse, lbrgm, ddrm, robust-lpips" in output
     assert (
-        "Passed, weights: ddrm-network, inception-torchvision, mend-network, niqe, prior, vgg16."
-        in output
+        "Passed, weights: ddrm-network, inception-torchvision, mend-drafter, mend-network, niqe, "
+        "prior, vgg16." in output
     )
     assert re.findall("NOT passed.*", output) == ["NOT passed, metrics: niqe."]  # it needs 192 px
     psnr, cosine = map(float, re.search(r"agrees to (\S+) dB.*cosine of (\S+),", output).groups())

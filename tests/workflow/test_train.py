@@ -71,6 +71,17 @@ def test_a_missing_network_is_named(project):
     assert "'mend.network': nets has no absent" in project.quick_run("restore", fails=True)
 
 
+def test_a_drafter_can_be_taught_and_mend_is_redone_with_it(project):
+    project.config["train"]["network"] = "drafter"
+    assert f"set mend.drafter to {NETWORK}" in project.run("train")
+    project.config |= {"methods": ["mend"], "tasks": ["upsampling-XS"], "mend": {"steps": 0}}
+    project.quick_run("restore")
+    before = (file := project.results / "restored/mend/upsampling-XS/0.png/final.png").read_bytes()
+    project.config["mend"]["drafter"] = NETWORK
+    project.quick_run("restore")
+    assert file.read_bytes() != before
+
+
 def test_a_gauge_can_be_taught_and_is_not_taken_for_mends_network(project):
     project.config["train"]["network"] = "gauge"
     project.quick_run("train")

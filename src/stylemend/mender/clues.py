@@ -13,6 +13,7 @@ from stylemend.degradations.downsampling import Rescale
 from stylemend.degradations.evidence import Evidence
 from stylemend.degradations.noise import GaussianNoise
 from stylemend.degradations.wiener import BRIGHTNESS, COLOUR, Wiener
+from stylemend.mender.drafter import COARSE_SIDE
 from stylemend.tensors import Draws
 
 Source = Literal["nothing", "network", "prior"]  # of the guess that a round starts from
@@ -24,6 +25,7 @@ BANDS += [(COLOUR, 0.25 / 3**k) for k in range(3)]
 FACTS = len(BANDS) + 5 + len(get_args(Source))
 # An aligned face's eyes need about 20 cycles a picture, its outline 10, and its colours 7.
 EYE_CYCLES, OUTLINE_CYCLES, COLOUR_CYCLES = 20.16, 10, 7.11
+DRAFT_CYCLES = 14  # nearly all that the drafter's 32 px can show
 DOUBT = 0.002  # the noise that a result at half size is taken to have: half an 8-bit step
 FAINT_NOISE = 0.005
 USUAL_SIDE = 256  # of the faces that the network learns from
@@ -83,19 +85,28 @@ class Damage:
         enlarged_first = Composition((Rescale(self.size), *self.rest.stages))
         return Damage(enlarged_first, self.seen, self.drawn, [side // 2 for side in self.size])
 
-    def of_shrinking_to(self, small: Tensor) -> "Damage":
-        """The damage that would shrink the full-size picture to `small`, which is nearly exact."""
-        shrinking = Composition((Rescale(small.shape[2:]), GaussianNoise(DOUBT)))
+    def of_shrinking_to(self, small: Tensor, side: int | None = None) -> "Damage":
+        """The damage that would shrink the full-size picture to `small`, which is nearly exact.
+
+        With a `side`, it is trusted only as far as that many pixels show.
+        """
+        size = (side, side) if side else small.shape[2:]
+        shrinking = Composition((Rescale(size), GaussianNoise(DOUBT)))
         # Shrinking softens. Unless `small` is softened too, the network would sharpen it twice.
         softened = shrinking.stages[0].expected(Rescale(self.size).expected(small, {}), {})
         return Damage(shrinking, Evidence.exact(softened.clamp(0, 1)), self.drawn, self.size)
 
     def needs_guide(self, face_side: int) -> bool:
         """Whether a face of that side has lost an eye, the detail of both, or its colour."""
-        cells = F.avg_pool2d(self.coverage, max(2, face_side // 64), ceil_mode=True)
-        has_hole = F.max_pool2d(cells, 3, 1, 1).min() < 0.02
-        is_grey = self.wiener.clarity([(COLOUR, COLOUR_CYCLES / face_side)]) < -4
-        return bool(has_hole or is_grey) or not self._keeps(EYE_CYCLES / face_side)
+        return self._has_hole_or_no_colour(face_side) or not self._keeps(EYE_CYCLES / face_side)
+
+    def suits_drafter(self) -> bool:
+        """Whether a face has only been shrunk, to the one size that the drafter has learnt."""
+        if self.seen.image.shape[2:] != (COARSE_SIDE, COARSE_SIDE):
+            return False
+        side = min(self.size)
+        is_whole = self._keeps(DRAFT_CYCLES / side) and not self._has_hole_or_no_colour(side)
+        return is_whole and self.is_clean_but_coarse()
 
     def is_clean_but_coarse(self) -> bool:
         """Whether a face has lost its eyes' detail, with hardly more noise than rounding's."""
@@ -104,6 +115,11 @@ class Damage:
 
     def keeps_outlines(self) -> bool:
         return self._keeps(OUTLINE_CYCLES / USUAL_SIDE)
+
+    def _has_hole_or_no_colour(self, face_side: int) -> bool:
+        cells = F.avg_pool2d(self.coverage, max(2, face_side // 64), ceil_mode=True)
+        has_hole = F.max_pool2d(cells, 3, 1, 1).min() < 0.02
+        return bool(has_hole or self.wiener.clarity([(COLOUR, COLOUR_CYCLES / face_side)]) < -4)
 
     def _keeps(self, cycles_a_pixel: float) -> bool:
         return bool(self.wiener.clarity([(BRIGHTNESS, cycles_a_pixel)]) >= 0)

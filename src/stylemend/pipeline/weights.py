@@ -12,9 +12,16 @@ from typing import Any
 from stylemend.config.loading import refuse
 from stylemend.files import digest
 from stylemend.pipeline.job import Job
-from stylemend.weights.register import MEND_NETWORK, REGISTER, check_reach, fetch, whole_hash
+from stylemend.weights.register import (
+    DRAFTER,
+    MEND_NETWORK,
+    REGISTER,
+    check_reach,
+    fetch,
+    whole_hash,
+)
 
-OWN_NETWORKS = ("ddrm-network", "mend-network")  # which the config may name
+OWN_NETWORKS = ("ddrm-network", "mend-network", "mend-drafter")  # which the config may name
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,8 @@ class FetchWeights(Job[Receipt]):
     def _network(self) -> list[Path]:
         if self.name == "mend-network":
             return [self.config.mend.network or MEND_NETWORK]
+        if self.name == "mend-drafter":
+            return [self.config.mend.drafter or DRAFTER]
         folder = self.config.ddrm.network
         return [folder / "config.json", *sorted(folder.glob("diffusion_pytorch_model*"))]
 

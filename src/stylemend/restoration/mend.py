@@ -3,6 +3,7 @@
 The network has learnt from the prior's samples alone: see `stylemend.training`.
 """
 
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -14,8 +15,9 @@ from stylemend.degradations.base import Collated
 from stylemend.degradations.evidence import Evidence, local_mean
 from stylemend.degradations.jpeg import Jpeg
 from stylemend.mender.clues import USUAL_SIDE, Clues, Damage
+from stylemend.mender.drafter import Drafter
 from stylemend.mender.edges import with_edges_moved
-from stylemend.mender.file import load_network
+from stylemend.mender.file import Kind, load
 from stylemend.mender.hatch import without_hatch
 from stylemend.mender.network import Network
 from stylemend.mender.symmetry import with_mirrored_detail
@@ -25,7 +27,7 @@ from stylemend.restoration.methods import Mend
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws
-from stylemend.weights.register import MEND_NETWORK
+from stylemend.weights.register import DRAFTER, FACE_PRIORS, MEND_NETWORK
 
 
 class Trust(NamedTuple):
@@ -42,6 +44,8 @@ class Trust(NamedTuple):
 USUAL_TRUST = Trust()
 FILTERED_WHEN_SMALL = 0.1  # enlarging takes all that was made up at half size for fact
 JPEG_PASSES, COARSE_PASSES = 3, 8  # of moving edges. More keep the identity better, but cost LPIPS
+# A draft's finer detail is too faint to go by. Each side leaves other streaks, so both are used.
+DRAFT_SIDES = (40, 48)
 HOLE = 0.1  # where less of a pixel than this reaches the target
 BOUNDED = 0.5  # more keeps the identity better, but brings block edges back
 
@@ -90,30 +94,49 @@ def _in_two_rounds(network: Network, damage: Damage, first: Clues, draws: Draws)
     return without_hatch(result, network.stride)
 
 
-def restore(problem: Problem, steps: int = Mend.steps, network: Path | None = None) -> Tensor:
-    side, mender = problem.resolution, _loaded(network, problem.models)
-    damages = [
-        Damage.of(one.target, one.degradation, cast(Collated, one.drawn), side)
-        for one in problem.one_by_one()
-    ]
-    # A small network cannot invent a missing eye, so there a short fit of the prior guides it.
-    needy = [steps > 0 and damage.needs_guide(side) for damage in damages]
-    fits = _fit(problem, steps).split(1) if any(needy) else ()
+def restore(
+    problem: Problem,
+    steps: int = Mend.steps,
+    network: Path | None = None,
+    drafter: Path | None = None,
+) -> Tensor:
+    side, models = problem.resolution, problem.models
+    mender = _loaded(network or MEND_NETWORK, Network, models)
+    drafter = drafter or (DRAFTER if models.prior_name in FACE_PRIORS else None)
+    fits = cache(lambda: _fit(problem, steps).split(1))
     pictures = []
-    for i, (damage, seed) in enumerate(zip(damages, problem.draws.seeds, strict=True)):
-        guide = fits[i] if needy[i] else None
-        picture = mended(mender, damage, guide, Draws([seed], problem.target.device))
-        pictures.append(picture if guide is None else _made_truer(picture, guide, damage))
+    for i, (one, seed) in enumerate(zip(problem.one_by_one(), problem.draws.seeds, strict=True)):
+        damage = Damage.of(one.target, one.degradation, cast(Collated, one.drawn), side)
+        draws = Draws([seed], problem.target.device)
+        if drafter and damage.suits_drafter():
+            picture = _drafted(mender, _loaded(drafter, Drafter, models), damage, draws)
+        elif steps and damage.needs_guide(side):
+            # A small network cannot invent a missing eye, so a short fit of the prior guides it.
+            picture = _made_truer(mended(mender, damage, fits()[i], draws), fits()[i], damage)
+        else:
+            picture = mended(mender, damage, None, draws)
+        pictures.append(picture)
     return torch.cat(pictures)
+
+
+def _drafted(network: Network, drafter: Drafter, damage: Damage, draws: Draws) -> Tensor:
+    estimate = damage.filtered(damage.wiener.grey)
+    draft = (drafter(estimate) + drafter(estimate.flip(3)).flip(3)) / 2
+    faces = [mended(network, damage.of_shrinking_to(draft, s), None, draws) for s in DRAFT_SIDES]
+    return _with_true_edges(torch.cat(faces).mean(0, keepdim=True), damage)
 
 
 def _made_truer(face: Tensor, guide: Tensor, damage: Damage) -> Tensor:
     """A guide is partly of someone else, so what the target knows of this face is put back."""
     if damage.is_clean_but_coarse():
-        face = with_edges_moved(face, damage.filtered, COARSE_PASSES, face.shape[-1] / USUAL_SIDE)
+        face = _with_true_edges(face, damage)
     if not damage.seen.known.all():
         face = with_mirrored_detail(face, guide, (damage.coverage < HOLE).float())
     return face
+
+
+def _with_true_edges(face: Tensor, damage: Damage) -> Tensor:
+    return with_edges_moved(face, damage.filtered, COARSE_PASSES, face.shape[-1] / USUAL_SIDE)
 
 
 def _fit(problem: Problem, steps: int) -> Tensor:
@@ -121,8 +144,8 @@ def _fit(problem: Problem, steps: int) -> Tensor:
     return sketched_guides(problem, rest, evidence, steps)
 
 
-def _loaded(file: Path | None, models: Models) -> Network:
-    if file not in models.menders:
+def _loaded(file: Path, kind: type[Kind], models: Models) -> Kind:
+    if (file, kind) not in models.menders:
         with models.loading():
-            models.menders[file] = load_network(file or MEND_NETWORK).to(models.device)
-    return models.menders[file]
+            models.menders[file, kind] = load(file, kind).to(models.device)
+    return models.menders[file, kind]

@@ -117,9 +117,10 @@ class Mend(Method):
 
     steps: Annotated[int, Limits(ge=0)] = 36  # of the fit that guides it where much is lost
     network: Path | None = None
+    drafter: Path | None = None
 
     def weights(self) -> tuple[str, ...]:
-        return ("mend-network", *(super().weights() if self.steps else ()))
+        return ("mend-network", "mend-drafter", *(super().weights() if self.steps else ()))
 
     def shortened(self, steps: int) -> Method:
         return replace(self, steps=min(4 * steps, self.steps))

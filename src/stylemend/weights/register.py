@@ -122,7 +122,8 @@ REGISTER = {
 }
 # The side of each named prior's images. Any other prior is a path to a StyleGAN2 checkpoint.
 PRIORS = {"mobilestylegan": 1024, "ffhq": 1024, "afhqcat": 512, "afhqdog": 512, "afhqwild": 512}
-MEND_NETWORK = Path(__file__).with_name("mend-faces.safetensors")  # we ship these two
+FACE_PRIORS = ("mobilestylegan", "ffhq")
+MEND_NETWORK = Path(__file__).with_name("mend-faces.safetensors")  # we ship these three
 DRAFTER = Path(__file__).with_name("drafter-faces.safetensors")
 GAUGE = Path(__file__).with_name("gauge.safetensors")
 EARLY_EXITS = (128, 256)  # of MobileStyleGAN

@@ -14,7 +14,7 @@ from stylemend.mender.file import KEY, description, encoded, load_network
 from stylemend.mender.network import Network
 from stylemend.mender.tiles import in_tiles
 from stylemend.tensors import Draws, seeded_globals
-from stylemend.weights.register import MEND_NETWORK
+from stylemend.weights.register import DRAFTER, MEND_NETWORK
 
 
 def random_network(widths):
@@ -67,9 +67,10 @@ def test_a_file_that_is_not_ours_gets_a_sentence(tmp_path):
             load_network(path)
 
 
-def test_the_shipped_network_is_small_and_says_how_it_was_made():
-    assert MEND_NETWORK.stat().st_size <= 10_000_000
-    history = description(MEND_NETWORK)["history"]
+@pytest.mark.parametrize("file", [MEND_NETWORK, DRAFTER], ids=lambda file: file.stem)
+def test_the_shipped_networks_are_small_and_say_how_they_were_made(file):
+    assert sum(each.stat().st_size for each in file.parent.glob("*.safetensors")) <= 10_000_000
+    history = description(file)["history"]
     assert history[0]["start_from"] is None
     for stretch in history:
         assert stretch["prior"] == "mobilestylegan" and "non-commercial" in stretch["prior_licence"]

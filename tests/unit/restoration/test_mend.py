@@ -14,7 +14,7 @@ from stylemend.restoration.methods import Mend
 from stylemend.restoration.models import Models
 from stylemend.restoration.problem import Problem
 from stylemend.tensors import Draws, seeded_globals, to_batch
-from stylemend.weights.register import MEND_NETWORK
+from stylemend.weights.register import DRAFTER, MEND_NETWORK
 
 FACE = to_batch([portrait(128)])
 GREY = torch.full((1, 3, 16, 24), 0.5)
@@ -65,6 +65,25 @@ def test_a_larger_face_is_guided_by_a_fit_at_the_earliest_exit(weights):
     start = models.sketching.prior.synthesize(models.sketching.prior.mean_w[None])
     assert psnr(guide, face) > psnr(F.interpolate(start, 256), face) + 3
     assert models.sketching.sketching is None
+
+
+@pytest.mark.parametrize(("side", "task"), [(128, "upsampling-S"), (256, "upsampling-M")])
+def test_a_face_of_32_px_is_drafted_without_the_prior_and_gains_by_it(weights, side, task):
+    damaged = stylemend.degrade(face := to_batch([portrait(side)]), task)
+    targets = list(damaged.targets.values())
+    people, cats = (Models(p, side, weights, torch.device("cpu")) for p in ("ffhq", "afhqcat"))
+    drafted = mend.restore(Problem.of(targets, [0], people))
+    assert not people.precision_used()
+    plain = mend.restore(Problem.of(targets, [0], cats), steps=0)
+    assert psnr(drafted, face) > psnr(plain, face) + 0.1
+    chosen = mend.restore(Problem.of(targets, [0], cats), drafter=DRAFTER)
+    assert torch.equal(chosen, drafted)
+
+
+def test_the_drafter_is_left_out_where_the_damage_is_not_what_it_has_learnt():
+    face = to_batch([portrait(256)])
+    for task in ("upsampling-S", "upsampling-L", "UN", "UA", "UP", "blur", "box"):
+        assert not damage_of(stylemend.degrade(face, task)).suits_drafter(), task
 
 
 def test_a_good_guide_fills_a_hole_with_its_own_detail(weights):
