@@ -43,7 +43,7 @@ robust_plus:
 mend:
   steps: 36 # of the fit that guides it where much is lost, or twice as many small ones; 0 does without
   network: null # a file that the stage `train` has made; null is the one for faces that we ship
-  drafter: null # likewise, for a face with no detail as fine as an eye; ours serves only mobilestylegan and ffhq
+  drafter: null # likewise, to replace the fit on a clean 32 px target; null is ours, with our network and a face prior
 
 # The stage `train`, which teaches a network for `mend` from the samples of `prior`.
 train:

@@ -74,7 +74,7 @@ def test_a_missing_network_is_named(project):
 def test_a_drafter_can_be_taught_and_mend_is_redone_with_it(project):
     project.config["train"]["network"] = "drafter"
     assert f"set mend.drafter to {NETWORK}" in project.run("train")
-    project.config |= {"methods": ["mend"], "tasks": ["upsampling-XS"], "mend": {"steps": 0}}
+    project.config |= {"methods": ["mend"], "tasks": ["upsampling-XS"], "mend": {"steps": 3}}
     project.quick_run("restore")
     before = (file := project.results / "restored/mend/upsampling-XS/0.png/final.png").read_bytes()
     project.config["mend"]["drafter"] = NETWORK

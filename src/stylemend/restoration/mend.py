@@ -102,14 +102,16 @@ def restore(
 ) -> Tensor:
     side, models = problem.resolution, problem.models
     mender = _loaded(network or MEND_NETWORK, Network, models)
-    drafter = drafter or (DRAFTER if models.prior_name in FACE_PRIORS else None)
+    if not (drafter or network) and Path(models.prior_name).stem in FACE_PRIORS:
+        drafter = DRAFTER
+    drafting = _loaded(drafter, Drafter, models) if drafter and steps else None
     fits = cache(lambda: _fit(problem, steps).split(1))
     pictures = []
     for i, (one, seed) in enumerate(zip(problem.one_by_one(), problem.draws.seeds, strict=True)):
         damage = Damage.of(one.target, one.degradation, cast(Collated, one.drawn), side)
         draws = Draws([seed], problem.target.device)
-        if drafter and damage.suits_drafter():
-            picture = _drafted(mender, _loaded(drafter, Drafter, models), damage, draws)
+        if drafting and damage.suits_drafter():
+            picture = _drafted(mender, drafting, damage, draws)
         elif steps and damage.needs_guide(side):
             # A small network cannot invent a missing eye, so a short fit of the prior guides it.
             picture = _made_truer(mended(mender, damage, fits()[i], draws), fits()[i], damage)
@@ -120,6 +122,9 @@ def restore(
 
 
 def _drafted(network: Network, drafter: Drafter, damage: Damage, draws: Draws) -> Tensor:
+    if smaller := damage.at_half_size():
+        small = _drafted(network, drafter, smaller, draws)
+        return mended(network, damage.of_shrinking_to(small), None, draws)
     estimate = damage.filtered(damage.wiener.grey)
     draft = (drafter(estimate) + drafter(estimate.flip(3)).flip(3)) / 2
     faces = [mended(network, damage.of_shrinking_to(draft, s), None, draws) for s in DRAFT_SIDES]

@@ -120,7 +120,7 @@ class Mend(Method):
     drafter: Path | None = None
 
     def weights(self) -> tuple[str, ...]:
-        return ("mend-network", "mend-drafter", *(super().weights() if self.steps else ()))
+        return ("mend-network", *(("mend-drafter", *super().weights()) if self.steps else ()))
 
     def shortened(self, steps: int) -> Method:
         return replace(self, steps=min(4 * steps, self.steps))

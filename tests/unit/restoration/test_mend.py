@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from helpers import TINY, assert_matches, damage_of, examples, make_problem, portrait
@@ -74,10 +76,23 @@ def test_a_face_of_32_px_is_drafted_without_the_prior_and_gains_by_it(weights, s
     people, cats = (Models(p, side, weights, torch.device("cpu")) for p in ("ffhq", "afhqcat"))
     drafted = mend.restore(Problem.of(targets, [0], people))
     assert not people.precision_used()
-    plain = mend.restore(Problem.of(targets, [0], cats), steps=0)
+    plain = mend.restore(Problem.of(targets, [0], people), steps=0)
     assert psnr(drafted, face) > psnr(plain, face) + 0.1
     chosen = mend.restore(Problem.of(targets, [0], cats), drafter=DRAFTER)
     assert torch.equal(chosen, drafted)
+
+
+def test_our_drafter_is_not_mixed_with_another_prior_or_network(tiny, monkeypatch):
+    def is_drafted(prior, **settings):
+        fits, models = [], replace(tiny, prior_name=prior)
+        monkeypatch.setattr(mend, "_fit", lambda *_: fits.append(1) or to_batch([portrait(64)]))
+        mend.restore(make_problem("upsampling-XS", models), **settings)
+        return not fits
+
+    assert is_drafted("mobilestylegan") and is_drafted("networks/ffhq.pkl")
+    assert not is_drafted("afhqcat") and not is_drafted("ffhq", network=MEND_NETWORK)
+    with pytest.raises(InputError, match="is not a drafter"):
+        is_drafted("ffhq", drafter=MEND_NETWORK)
 
 
 def test_the_drafter_is_left_out_where_the_damage_is_not_what_it_has_learnt():

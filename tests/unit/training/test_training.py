@@ -128,11 +128,11 @@ def test_an_orthogonal_step_keeps_the_directions_at_length_one(shape):
     assert not orthogonal(0 * matrix[None]).any()
 
 
-def test_the_drafter_learns_where_a_faces_features_belong(lessons, tmp_path):
+def test_the_drafter_learns_to_beat_plain_enlarging(lessons, tmp_path):
     faces = DraftLessons(lessons.samples, replace(RECIPE, lessons=60, batch=2), seed=0)
     with seeded_globals(0):
         drafter = Drafter([16, 16])
-    (unseen,) = replace(faces, seed=1)[0]
-    before = (drafter(unseen) - unseen).abs().mean()
+    (moved,) = replace(faces, seed=1)[0]
+    before = (drafter(moved) - moved).abs().mean()
     list(DraftTraining(drafter, faces, tmp_path / "checkpoint").run(helpers=0))
-    assert (drafter(unseen) - unseen).abs().mean() < 0.97 * before
+    assert (drafter(moved) - moved).abs().mean() < 0.97 * before
