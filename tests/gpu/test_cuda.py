@@ -20,6 +20,7 @@ from stylemend.training.lessons import MendLessons
 from stylemend.training.mending import MendTraining
 from stylemend.training.recipe import Recipe
 from stylemend.training.samples import sample_file, save_sample
+from stylemend.weights.register import DRAFTER
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -75,6 +76,14 @@ def test_mend_follows_the_cpu(models, task):
     )
     assert (on_gpu - on_cpu).abs().mean() < 0.01  # each device draws its own noise
     assert mend.restore(make_problem(task, models), steps=12).isfinite().all()
+
+
+def test_a_drafted_face_follows_the_cpu(models):
+    on_gpu, on_cpu = (
+        mend.restore(make_problem("upsampling-XS", replace(models, device=device)), drafter=DRAFTER)
+        for device in (models.device, torch.device("cpu"))
+    )
+    assert (on_gpu.cpu() - on_cpu).abs().mean() < 0.01
 
 
 def test_training_follows_the_cpu(models, tmp_path):

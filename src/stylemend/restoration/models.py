@@ -27,7 +27,7 @@ class Models:
     download: bool = False  # a job's weights are there already, and its node may have no network
     plugins: dict[str, Any] = field(default_factory=dict)  # users' methods that are classes
     loading_seconds: float = 0
-    menders: dict[tuple[Path, type], Any] = field(default_factory=dict)  # the networks of `mend`
+    menders: dict[tuple[Path, type], Any] = field(default_factory=dict, init=False)  # of `mend`
 
     def load_prior(self) -> Prior:
         return load_prior(self.prior_name, self.resolution, self.weights, self.download)
