@@ -21,6 +21,10 @@ def to_images(batch: Tensor) -> list[np.ndarray]:
     return list(levels.permute(0, 2, 3, 1).contiguous().cpu().numpy())
 
 
+def bicubic_resize(x: Tensor, side: int) -> Tensor:
+    return F.interpolate(x, side, mode="bicubic", antialias=True)
+
+
 def area_resize(batch: Tensor, side: int) -> Tensor:
     if batch.shape[-1] == side:
         return batch

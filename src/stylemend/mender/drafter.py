@@ -11,14 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from stylemend.mender.unet import THOUGHTS, UNet
+from stylemend.tensors import bicubic_resize
 
 COARSE_SIDE, FACTOR = 32, 4  # of what it is shown, and how many times larger its draft is
 PLACE_VALUES = 16  # that tell each pixel where it is
 GAIN = 8  # brings detail to about unit size
-
-
-def resized(x: Tensor, side: int) -> Tensor:
-    return F.interpolate(x, side, mode="bicubic", antialias=True)
 
 
 class Drafter(UNet):
@@ -29,10 +26,10 @@ class Drafter(UNet):
 
     def forward(self, faces: Tensor) -> Tensor:
         """Of any side, but only what is left of them at `COARSE_SIDE` counts."""
-        small = resized(faces, COARSE_SIDE)
-        detail = small - resized(resized(small, COARSE_SIDE // 4), COARSE_SIDE)
+        small = bicubic_resize(faces, COARSE_SIDE)
+        detail = small - bicubic_resize(bicubic_resize(small, COARSE_SIDE // 4), COARSE_SIDE)
         x = torch.cat([2 * small - 1, GAIN * detail], 1)
-        places = resized(self.places, COARSE_SIDE).expand(len(x), -1, -1, -1)
+        places = bicubic_resize(self.places, COARSE_SIDE).expand(len(x), -1, -1, -1)
         # Each side of the face also sees the other.
         new = self.levels(torch.cat([x, x.flip(3), places], 1), self.thoughts)
-        return resized(small, FACTOR * COARSE_SIDE) + F.pixel_shuffle(new, FACTOR) / GAIN
+        return bicubic_resize(small, FACTOR * COARSE_SIDE) + F.pixel_shuffle(new, FACTOR) / GAIN

@@ -9,16 +9,12 @@ from torch.nn import functional as F
 
 from stylemend.degradations.base import Degradation, Parameters
 from stylemend.faces.align import quad_side, to_crop
-from stylemend.tensors import Draws
+from stylemend.tensors import Draws, bicubic_resize
 
 
 def _centres(side: int) -> np.ndarray:
     """Every pixel's centre as (x, y), in shares of the side."""
     return np.dstack(np.meshgrid(*[(np.arange(side, dtype=np.float32) + 0.5) / side] * 2))
-
-
-def _resized(x: Tensor, side: int) -> Tensor:
-    return F.interpolate(x, side, mode="bicubic", antialias=True)
 
 
 class Placement(Degradation):
@@ -52,10 +48,10 @@ class _Warp(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, placement: Placement) -> Tensor:
         ctx.placement, ctx.side = placement, x.shape[-1]
-        face = _resized(x, placement.face_side)
+        face = bicubic_resize(x, placement.face_side)
         return F.grid_sample(face, placement.there, "bicubic", "border", align_corners=False)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         face = F.grid_sample(gradient, ctx.placement.back, align_corners=False)
-        return _resized(face, ctx.side) * (face.shape[-1] / ctx.side) ** 2, None
+        return bicubic_resize(face, ctx.side) * (face.shape[-1] / ctx.side) ** 2, None

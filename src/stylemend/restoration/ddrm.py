@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from stylemend.degradations.blur import Separable
 from stylemend.degradations.colour import BRIGHTNESS, Grey
@@ -19,7 +18,7 @@ from stylemend.degradations.noise import GaussianNoise
 from stylemend.errors import InputError
 from stylemend.restoration.methods import Ddrm
 from stylemend.restoration.problem import Problem
-from stylemend.tensors import Draws, area_resize
+from stylemend.tensors import Draws, area_resize, bicubic_resize
 from stylemend.weights.register import locate
 
 Linear = Callable[[Tensor], Tensor]
@@ -49,7 +48,7 @@ def restore(
         return unet(x, t).sample
 
     x = sample(predict_noise, observed, project, tau, problem.draws, steps, eta, eta_b, back)
-    return F.interpolate(x / 2 + 0.5, problem.resolution, mode="bicubic", antialias=True)
+    return bicubic_resize(x / 2 + 0.5, problem.resolution)
 
 
 def _spectrum(problem: Problem, side: int) -> tuple[Tensor, Linear, Tensor | float, Linear]:
