@@ -114,7 +114,7 @@ def restore(
             picture = _drafted(mender, drafting, damage, draws)
         elif steps and damage.needs_guide(side):
             # A small network cannot invent a missing eye, so a short fit of the prior guides it.
-            picture = _made_truer(mended(mender, damage, fits()[i], draws), fits()[i], damage)
+            picture = _guided(mender, fits()[i], damage, draws)
         else:
             picture = mended(mender, damage, None, draws)
         pictures.append(picture)
@@ -131,13 +131,13 @@ def _drafted(network: Network, drafter: Drafter, damage: Damage, draws: Draws) -
     return _with_true_edges(torch.cat(faces).mean(0, keepdim=True), damage)
 
 
-def _made_truer(face: Tensor, guide: Tensor, damage: Damage) -> Tensor:
+def _guided(network: Network, guide: Tensor, damage: Damage, draws: Draws) -> Tensor:
     """A guide is partly of someone else, so what the target knows of this face is put back."""
-    if damage.is_clean_but_coarse():
-        face = _with_true_edges(face, damage)
     if not damage.seen.known.all():
-        face = with_mirrored_detail(face, guide, (damage.coverage < HOLE).float())
-    return face
+        holes = (damage.coverage < HOLE).float()
+        guide = with_mirrored_detail(guide, damage.filtered(guide.clamp(0, 1).contiguous()), holes)
+    face = mended(network, damage, guide, draws)
+    return _with_true_edges(face, damage) if damage.is_clean_but_coarse() else face
 
 
 def _with_true_edges(face: Tensor, damage: Damage) -> Tensor:
