@@ -3,17 +3,20 @@ PYTHON ?= $(if $(shell command -v python$(WANTED)),python$(WANTED),python3)
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run setup test lint gpu-check
+.PHONY: run venv setup test lint gpu-check
 
 run: setup
 	$(BIN)/snakemake --cores 8 --resources gpu=2
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml envs/pins.txt .python-version
+venv:
 	@$(or $(wildcard $(BIN)/python),$(PYTHON)) --version | grep -qF ' $(WANTED).' || { \
 	  echo "The pinned packages need Python $(WANTED). Delete any .venv, and run: make PYTHON=/path/to/python$(WANTED)"; exit 1; }
 	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml envs/pins.txt .python-version
+	@$(MAKE) --no-print-directory venv
 	bash envs/install.sh $(BIN)/python
 	touch $@
 
