@@ -17,7 +17,8 @@ BORROWED = 0.9  # the share of the other side's detail, where the two sides matc
 def with_mirrored_detail(guide: Tensor, face: Tensor, holes: Tensor) -> Tensor:
     """An upright `guide` (1, 3, S, S), whose `holes` show the other side of the `face` itself.
 
-    The holes' rims change too, so that the target can correct what is borrowed and leave no seam.
+    Their rims change too, so that the target can correct what is borrowed and leave no seam.
+    Scattered dead pixels are holes as well, and their rims cover nearly the whole face.
     """
     guide, face = guide.clamp(0, 1), face.clamp(0, 1)
     places = _counterparts(face)

@@ -102,7 +102,8 @@ def restore(
 ) -> Tensor:
     side, models = problem.resolution, problem.models
     mender = _loaded(network or MEND_NETWORK, Network, models)
-    if not (drafter or network) and Path(models.prior_name).stem in FACE_PRIORS:
+    is_face = Path(models.prior_name).stem in FACE_PRIORS
+    if is_face and not (drafter or network):
         drafter = DRAFTER
     drafting = _loaded(drafter, Drafter, models) if drafter and steps else None
     fits = cache(lambda: _fit(problem, steps).split(1))
@@ -114,7 +115,10 @@ def restore(
             picture = _drafted(mender, drafting, damage, draws)
         elif steps and damage.needs_guide(side):
             # A small network cannot invent a missing eye, so a short fit of the prior guides it.
-            picture = _guided(mender, fits()[i], damage, draws)
+            guide = _with_own_features(fits()[i], damage) if is_face else fits()[i]
+            picture = mended(mender, damage, guide, draws)
+            if damage.is_clean_but_coarse():
+                picture = _with_true_edges(picture, damage)
         else:
             picture = mended(mender, damage, None, draws)
         pictures.append(picture)
@@ -131,13 +135,12 @@ def _drafted(network: Network, drafter: Drafter, damage: Damage, draws: Draws) -
     return _with_true_edges(torch.cat(faces).mean(0, keepdim=True), damage)
 
 
-def _guided(network: Network, guide: Tensor, damage: Damage, draws: Draws) -> Tensor:
-    """A guide is partly of someone else, so what the target knows of this face is put back."""
-    if not damage.seen.known.all():
-        holes = (damage.coverage < HOLE).float()
-        guide = with_mirrored_detail(guide, damage.filtered(guide.clamp(0, 1).contiguous()), holes)
-    face = mended(network, damage, guide, draws)
-    return _with_true_edges(face, damage) if damage.is_clean_but_coarse() else face
+def _with_own_features(guide: Tensor, damage: Damage) -> Tensor:
+    """A guide is partly of someone else, but this face's other side may show what is missing."""
+    if damage.seen.known.all():
+        return guide
+    face = damage.filtered(guide.clamp(0, 1).contiguous())
+    return with_mirrored_detail(guide, face, (damage.coverage < HOLE).float())
 
 
 def _with_true_edges(face: Tensor, damage: Damage) -> Tensor:

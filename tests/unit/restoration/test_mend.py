@@ -95,6 +95,18 @@ def test_our_drafter_is_not_mixed_with_another_prior_or_network(tiny, monkeypatc
         is_drafted("ffhq", drafter=MEND_NETWORK)
 
 
+def test_only_a_face_priors_guide_borrows_from_the_other_side(tiny, monkeypatch):
+    face = to_batch([portrait(64)])[..., :32]
+    face = torch.cat([face, face.flip(3)], 3)
+    targets = list(stylemend.degrade(face, "inpainting-M").targets.values())
+    monkeypatch.setattr(mend, "_fit", lambda *_: GaussianBlur(1.5).expected(face, {}))
+    people, other = (
+        mend.restore(Problem.of(targets, [0], replace(tiny, prior_name=prior)))
+        for prior in ("ffhq", "churches.pkl")
+    )
+    assert psnr(people, face) > psnr(other, face) + 0.5
+
+
 def test_the_drafter_is_left_out_where_the_damage_is_not_what_it_has_learnt():
     face = to_batch([portrait(256)])
     for task in ("upsampling-S", "upsampling-L", "UN", "UA", "UP", "blur", "box"):
