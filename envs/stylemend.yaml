@@ -9,7 +9,7 @@ dependencies:
       - diffusers==0.44.0
       - dlib-bin==20.0.1.post1
       - facexlib==0.3.0
-      - filelock==4.7.0
+      - filelock==4.8.0
       - Jinja2==3.1.6
       - lpips==0.1.4
       - matplotlib==3.11.2
@@ -28,6 +28,6 @@ dependencies:
       - safetensors==0.8.0
       - scikit-image==0.26.0
       - scipy==1.18.1
-      - tifffile==2027.1.1
+      - tifffile==2027.1.8
       - torch==2.16.0
       - torchvision==0.29.2
