@@ -25,7 +25,7 @@ repeats: {} # runs a method several times on the same targets, as in {ddrm: 3}
 
 # `robust`: steps in each phase, and the rates in W, W+ and W++.
 # The paper has 150 and [0.08, 0.02, 0.005]; fewer, longer steps suit a CPU.
-steps: 16
+steps: 14
 rates: null # null is [1, 0.4, 0.05] for fewer than 25 steps, and otherwise [0.3, 0.075, 0.015]
 
 # Named settings of `robust`, which run once `methods` lists them. These are the paper's ablations.
